@@ -1,6 +1,9 @@
 //! The environment variables that Squad reads, captured once so that tests can supply their own.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 /// Where the search for the team starts.
 pub const TEAM_ROOT: &str = "SQUAD_TEAM_ROOT";
@@ -8,12 +11,48 @@ pub const TEAM_ROOT: &str = "SQUAD_TEAM_ROOT";
 pub const MEMBER: &str = "SQUAD_MEMBER";
 /// Set inside unattended work.
 pub const RUN: &str = "SQUAD_RUN";
+/// Which [`Step`] of a run this process belongs to.
+pub const STEP: &str = "SQUAD_STEP";
+/// The folder where that step leaves its verdict, lessons and questions for the engine.
+pub const MAILBOX: &str = "SQUAD_MAILBOX";
 /// `coordinator` in a host that `squad start` opened.
 pub const ROLE: &str = "SQUAD_ROLE";
 /// The model of a session that `squad start` opens.
 pub const DEFAULT_MODEL: &str = "SQUAD_DEFAULT_MODEL";
 /// Turns economy mode on for a session that `squad start` opens.
 pub const ECONOMY_MODE: &str = "SQUAD_ECONOMY_MODE";
+
+/// What a run has asked of an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    Implement,
+    Review,
+    Plan,
+    Ceremony,
+}
+
+impl Step {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Implement => "implement",
+            Self::Review => "review",
+            Self::Plan => "plan",
+            Self::Ceremony => "ceremony",
+        }
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let steps = [Self::Implement, Self::Review, Self::Plan, Self::Ceremony];
+        steps.into_iter().find(|step| step.as_str() == name)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.as_str())
+    }
+}
 
 /// The process's surroundings.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +67,8 @@ pub struct Env {
     pub config_dir: Option<PathBuf>,
     pub member: Option<String>,
     pub run: Option<String>,
+    pub step: Option<Step>,
+    pub mailbox: Option<PathBuf>,
     pub role: Option<String>,
     pub default_model: Option<String>,
     /// `--economy` or `SQUAD_ECONOMY_MODE`.
@@ -60,6 +101,8 @@ impl Env {
             config_dir: config_base.map(|base| base.join("squad")),
             member: text(MEMBER),
             run: text(RUN),
+            step: text(STEP).as_deref().and_then(Step::named),
+            mailbox: path(MAILBOX),
             role: text(ROLE),
             default_model: text(DEFAULT_MODEL),
             economy: flag(ECONOMY_MODE),

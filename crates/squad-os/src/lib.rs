@@ -17,7 +17,7 @@ pub use confine::{canonicalize, confine, resolve};
 pub use executable::{is_executable, make_executable};
 pub use fs_err as fs;
 pub use heap::keep_freed_memory;
-pub use lock::{Lock, lock_dir, lock_dir_shared};
+pub use lock::{Lock, lock_dir, lock_dir_shared, try_lock_dir};
 pub use map::map_file;
 pub use portable::portable_name;
 pub use stamp::file_stamp;

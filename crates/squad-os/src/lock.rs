@@ -1,5 +1,6 @@
 //! A lock between processes that the system releases when its holder dies.
 
+use std::fs::TryLockError;
 use std::io;
 use std::path::Path;
 
@@ -15,6 +16,16 @@ pub fn lock_dir(folder: &Path) -> io::Result<Lock> {
     let file = open(folder)?;
     file.lock()?;
     Ok(Lock(file))
+}
+
+/// Takes the lock of [`lock_dir`] if nobody holds it.
+pub fn try_lock_dir(folder: &Path) -> io::Result<Option<Lock>> {
+    let file = open(folder)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(Lock(file))),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
 }
 
 /// Waits until nobody holds [`lock_dir`], and keeps them out. Readers do not wait for each other.
