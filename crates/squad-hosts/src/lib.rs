@@ -11,6 +11,7 @@ mod copilot;
 mod cursor;
 mod economy;
 mod fit;
+pub mod headless;
 mod hooks;
 mod host;
 mod instructions;

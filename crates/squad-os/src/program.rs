@@ -9,6 +9,13 @@ use std::time::Duration;
 
 use crate::canonicalize;
 
+/// The most bytes that one argument may have. Windows has about as many for the whole line.
+pub const ARGUMENT_LIMIT: usize = if cfg!(windows) {
+    30_000
+} else {
+    128 * 1024 - 1
+};
+
 /// Returns where `name` is on the PATH, without running it.
 pub fn find(name: &str) -> Option<PathBuf> {
     which::which(name).ok()
