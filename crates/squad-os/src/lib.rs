@@ -5,12 +5,14 @@ mod confine;
 mod executable;
 pub mod git;
 mod heap;
+pub mod interrupt;
 mod lock;
 mod map;
 mod portable;
 pub mod process;
 pub mod program;
 mod stamp;
+pub mod supervise;
 
 pub use atomic::{Durability, is_temporary, remove_file, sync_file, sync_names, write_atomic};
 pub use confine::{canonicalize, confine, resolve};

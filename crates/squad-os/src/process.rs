@@ -59,7 +59,7 @@ pub fn is_running((id, started): (u32, u64)) -> bool {
         })
 }
 
-fn look_up(system: &mut System, id: Pid) -> Option<&sysinfo::Process> {
+pub(crate) fn look_up(system: &mut System, id: Pid) -> Option<&sysinfo::Process> {
     let details = ProcessRefreshKind::nothing().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, details);
     system.process(id)
