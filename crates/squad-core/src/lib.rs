@@ -18,6 +18,7 @@ pub mod install;
 mod journal;
 pub mod json;
 pub mod lockout;
+pub mod mailbox;
 pub mod markdown;
 pub mod memory;
 pub mod policy;

@@ -1,7 +1,7 @@
 use serde_json::json;
 use squad_core::questions::{self, Question};
 use squad_core::review::Actor;
-use squad_core::{Env, Team, lockout, text};
+use squad_core::{Env, Team, lockout, mailbox, text};
 
 use super::review::Output;
 use crate::error::CommandResult;
@@ -52,6 +52,9 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         paths: args.paths,
         ..Question::default()
     };
+    if mailbox::is_in_step(env) {
+        return post(ui, env, &question, &args.output);
+    }
     let actor = Actor::identify(&team, env, args.by.as_deref(), None)?;
     let (question, remarks) = questions::ask(&mut team, &actor, question)?;
     if !args.output.dry_run {
@@ -59,6 +62,16 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     }
     let line = format!("Question {} waits for {}", question.id, question.to);
     args.output.report(ui, &question, line, &remarks)
+}
+
+fn post(ui: &mut Ui, env: &Env, question: &Question, output: &Output) -> CommandResult {
+    let (text, mut remarks) = mailbox::post_question(env, &question.text, output.dry_run)?;
+    let is_about_work = question.subject.is_some() || question.author.is_some();
+    if is_about_work || !question.paths.is_empty() || !question.to.is_empty() {
+        remarks.push("A run asks the user, about its own work; only your text was used.".into());
+    }
+    let line = "Posted. Stop now: the run asks the user, and goes on with the answer.";
+    output.report(ui, &json!({"text": text, "posted": true}), line, &remarks)
 }
 
 fn list(ui: &mut Ui, team: &Team, json: bool) -> CommandResult {

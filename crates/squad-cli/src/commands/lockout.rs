@@ -1,6 +1,6 @@
 use squad_core::lockout::{self, Crew, Move};
-use squad_core::review::{Actor, Desk};
-use squad_core::{Env, Team};
+use squad_core::review::{Actor, Desk, Verdict};
+use squad_core::{Env, Team, mailbox};
 
 use super::review::Output;
 use crate::error::CommandResult;
@@ -123,6 +123,15 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             }
         }
     };
+    let verdict = match &change {
+        Move::Reject { reason, .. } => Some((Verdict::Reject, &**reason)),
+        Move::Approve { .. } => Some((Verdict::Approve, "Approved with no reason given.")),
+        _ => None,
+    };
+    if let Some((verdict, reason)) = verdict.filter(|_| mailbox::is_in_step(env)) {
+        let outcome = mailbox::post_verdict(env, verdict, reason, args.output.dry_run)?;
+        return args.output.report(ui, &outcome, &outcome, &outcome.remarks);
+    }
     let actor = Actor::identify(&team, env, declared.as_deref(), None)?;
     let outcome =
         Desk::open(&team, env, actor, args.output.dry_run)?.transition(&subject, change)?;

@@ -1,4 +1,4 @@
-use squad_core::review::{Actor, Desk, Request, Verdict};
+use squad_core::review::{Request, Verdict};
 use squad_core::{Env, Error, Team};
 
 use crate::error::CommandResult;
@@ -76,8 +76,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         paths: args.paths,
     };
     let team = Team::find(env)?;
-    let actor = Actor::giving(request.verdict, &team, env, args.by.as_deref(), None)?;
-    let outcome = Desk::open(&team, env, actor, args.output.dry_run)?.review(&request)?;
+    let outcome = request.give(&team, env, args.by.as_deref(), None, args.output.dry_run)?;
     args.output
         .report(ui, &outcome, &outcome, &outcome.remarks)?;
     if !outcome.findings.is_empty() {

@@ -1,7 +1,7 @@
 //! The tool by which a member gives a verdict.
 
 use squad_core::Result;
-use squad_core::review::{Actor, Desk, Request};
+use squad_core::review::Request;
 
 use super::tool::{Call, Tool, optional, required};
 
@@ -34,14 +34,7 @@ fn review(call: &Call) -> Result<String> {
         .as_deref()
         .or(request.verdict.owner())
         .or(Some("squad"));
-    let actor = Actor::giving(
-        request.verdict,
-        call.team,
-        call.env,
-        declared,
-        caller.as_deref(),
-    )?;
-    let outcome = Desk::open(call.team, call.env, actor, false)?.review(&request)?;
+    let outcome = request.give(call.team, call.env, declared, caller.as_deref(), false)?;
     Ok([vec![outcome.to_string()], outcome.remarks]
         .concat()
         .join("\n"))

@@ -13,6 +13,7 @@ mod export;
 mod faults;
 mod hook;
 mod init;
+mod mailbox;
 mod mcp;
 mod memory;
 mod memory_classes;

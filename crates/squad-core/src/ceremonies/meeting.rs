@@ -6,6 +6,9 @@ use serde::Serialize;
 use super::due::is_task_after;
 use super::{Plan, Standing};
 use crate::activity::{self, Activity, Event, log};
+use crate::env::Step;
+use crate::mailbox::{self, Letter};
+use crate::memory::received::Receiver;
 use crate::memory::record::{Decision, Draft, Recorder};
 use crate::memory::{Author, EntryId};
 use crate::roster::{Member, MemberId, Roster};
@@ -51,6 +54,25 @@ pub struct Decided {
 pub struct ActionItem {
     pub owner: MemberId,
     pub task: String,
+}
+
+impl ActionItem {
+    fn parse(roster: &Roster, action: &str) -> Result<Self> {
+        let parts = action
+            .split_once(':')
+            .filter(|(_, task)| !task.trim().is_empty());
+        let (owner, task) = parts.ok_or_else(|| {
+            Error::new(format!(
+                "the action `{}` lacks an owner or a task",
+                text::one_line(action)
+            ))
+            .hint("write it as \"<member>: <what to do>\"")
+        })?;
+        Ok(Self {
+            owner: roster.find(owner.trim())?.id.clone(),
+            task: safe_line(task)?,
+        })
+    }
 }
 
 impl Meeting {
@@ -147,21 +169,9 @@ impl Meeting {
             minutes.drafts.push(draft);
         }
         for action in actions {
-            let parts = action
-                .split_once(':')
-                .filter(|(_, task)| !task.trim().is_empty());
-            let (owner, task) = parts.ok_or_else(|| {
-                Error::new(format!(
-                    "the action `{}` lacks an owner or a task",
-                    text::one_line(action)
-                ))
-                .hint("write it as \"<member>: <what to do>\"")
-            })?;
-            let owner = recorder.roster.find(owner.trim())?.id.clone();
-            minutes.actions.push(ActionItem {
-                owner,
-                task: safe_line(task)?,
-            });
+            minutes
+                .actions
+                .push(ActionItem::parse(recorder.roster, action)?);
         }
         // Logs stay out of git and of briefs, and an owner must be able to find its item.
         if !minutes.actions.is_empty() {
@@ -178,6 +188,7 @@ impl Meeting {
         roster: &'a Roster,
         env: &Env,
     ) -> Result<Recorder<'a>> {
+        mailbox::check_step(env, Step::Ceremony, "the record of a ceremony")?;
         let author = Author::of_command(team, roster, env, Some(&self.facilitator))?;
         Ok(Recorder {
             team,
@@ -199,11 +210,59 @@ impl Meeting {
 }
 
 impl Minutes {
+    /// Returns the minutes that a step of a run posted, after their decisions were received.
+    pub(crate) fn received(
+        receiver: &Receiver,
+        name: &str,
+        skipped: Option<String>,
+        decisions: &[EntryId],
+        actions: &[String],
+    ) -> Result<Self> {
+        let Recorder {
+            team,
+            roster,
+            author,
+        } = &receiver.recorder;
+        let drafts = receiver.received.iter();
+        let decided = drafts
+            .filter(|it| decisions.contains(&it.id))
+            .map(|draft| Decided {
+                id: draft.id,
+                summary: text::one_line(draft.summary()),
+            });
+        let actions = actions.iter().map(|it| ActionItem::parse(roster, it));
+        Ok(Self {
+            name: super::find(super::read(team)?.0, name)?.name,
+            facilitator: roster.find(&author.name)?.id.clone(),
+            skipped: skipped.as_deref().map(safe_line).transpose()?,
+            decisions: decided.collect(),
+            actions: actions.collect::<Result<_>>()?,
+            drafts: Vec::new(),
+        })
+    }
+
     /// Saves the entries and the log. What made the ceremony due then no longer does.
     pub fn save(&self, recorder: &Recorder) -> Result<()> {
         for draft in &self.drafts {
             recorder.save(draft)?;
         }
+        let Some(folder) = &recorder.author.mailbox else {
+            return self.log(recorder.team);
+        };
+        let actions = self.actions.iter();
+        let letter = Letter::Minutes {
+            name: self.name.clone(),
+            skipped: self.skipped.clone(),
+            decisions: self.decisions.iter().map(|it| it.id).collect(),
+            actions: actions
+                .map(|it| format!("{}: {}", it.owner, it.task))
+                .collect(),
+        };
+        mailbox::post(folder, &letter)
+    }
+
+    /// Writes the log, and notes that the ceremony was held.
+    pub fn log(&self, team: &Team) -> Result<()> {
         let skipped = self.skipped.is_some();
         // A weekly ceremony is known to have been held by its name on a log.
         let topic = text::slug(
@@ -215,9 +274,9 @@ impl Minutes {
             60,
         );
         let stem = format!("log/{}-{topic}", log::name_stamp(Timestamp::now()));
-        log::write_new(recorder.team, &stem, &format!("# {}\n", self.report()))?;
+        log::write_new(team, &stem, &format!("# {}\n", self.report()))?;
         let name = self.name.clone();
-        activity::record(recorder.team, Event::Ceremony { name, skipped })
+        activity::record(team, Event::Ceremony { name, skipped })
     }
 
     /// Returns what the user should see of it.

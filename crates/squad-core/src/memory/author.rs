@@ -1,5 +1,7 @@
 //! Who is writing, and so whether they may make a directive.
 
+use std::path::PathBuf;
+
 use crate::roster::{Kind, Roster};
 use crate::{Env, Result, Team, text};
 
@@ -13,6 +15,8 @@ pub struct Author {
     pub(super) origin: &'static str,
     /// False for a known member and inside a run: their directives are proposals.
     pub speaks_for_person: bool,
+    /// In a step of a run, where entries go instead of the store.
+    pub(crate) mailbox: Option<PathBuf>,
 }
 
 impl Author {
@@ -56,6 +60,15 @@ impl Author {
         author
     }
 
+    /// Returns the engine, saving what `member` recorded in `run`.
+    pub(super) fn in_run(roster: &Roster, member: &str, run: &str) -> Self {
+        let env = Env {
+            run: Some(run.to_owned()),
+            ..Env::default()
+        };
+        Self::new(roster, &env, member, "run")
+    }
+
     fn new(roster: &Roster, env: &Env, name: &str, origin: &'static str) -> Self {
         // Models sign as `Mira (Tester)`.
         let member = roster
@@ -71,6 +84,7 @@ impl Author {
             .into(),
             origin: if env.run.is_some() { "run" } else { origin },
             speaks_for_person: !is_member && env.run.is_none(),
+            mailbox: env.mailbox.clone(),
         }
     }
 }

@@ -18,6 +18,7 @@ pub(crate) mod ledger;
 mod legacy;
 pub mod nap;
 mod rank;
+pub(crate) mod received;
 pub mod record;
 pub mod safety;
 pub mod scribe;

@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::received::Posted;
 use super::stamped::{self, Stamp};
 use super::{Author, Entry, EntryId, EntryKind, Memory, Reach, Scope, safety, source};
+use crate::mailbox::{self, Letter};
 use crate::roster::{Member, Roster};
 use crate::store::{self, View, Write};
 use crate::{Error, Result, Team, secrets, text};
@@ -35,9 +37,45 @@ pub struct Draft {
     pub masked: bool,
     #[serde(skip)]
     pub text: String,
+    /// What it was made from, masked.
+    #[serde(skip)]
+    pub(super) parts: Parts,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Parts {
+    pub scope: Scope,
+    pub stamp: Stamp,
+    pub summary: String,
+    pub body: String,
 }
 
 impl Draft {
+    pub(crate) fn summary(&self) -> &str {
+        &self.parts.summary
+    }
+
+    fn posted(&self) -> Posted {
+        let Parts {
+            scope,
+            stamp,
+            summary,
+            body,
+        } = self.parts.clone();
+        Posted {
+            id: stamp.id,
+            kind: stamp.proposes.unwrap_or(stamp.kind),
+            member: match scope {
+                Scope::Member(folder) => Some(folder),
+                _ => None,
+            },
+            summary,
+            body,
+            paths: stamp.paths,
+            supersedes: stamp.supersedes.first().copied(),
+        }
+    }
+
     /// Returns the steps that save it.
     pub fn plan(&self, view: &dyn View) -> Result<Vec<Write>> {
         let (inbox, _) = self.key.rsplit_once('/').unwrap_or_default();
@@ -191,12 +229,28 @@ impl Recorder<'_> {
         }
     }
 
-    /// Writes the entry. It counts from the moment that this returns.
+    /// Writes the entry. It counts from the moment that this returns, or in a run, that the step ends.
     pub fn save(&self, draft: &Draft) -> Result<()> {
+        if let Some(folder) = &self.author.mailbox {
+            return mailbox::post(folder, &Letter::Entry(draft.posted()));
+        }
         let message = format!("Record {}", draft.key);
         store::open(self.team)?.update(&message, &mut |view| draft.plan(view))?;
         safety::keep(self.team, &draft.key, draft.text.as_bytes());
         Ok(())
+    }
+
+    pub(super) fn with_id(&self, draft: Draft, id: EntryId) -> Result<Draft> {
+        let Parts {
+            scope,
+            stamp,
+            summary,
+            body,
+        } = draft.parts;
+        Ok(Draft {
+            masked: draft.masked,
+            ..self.draft(&scope, &Stamp { id, ..stamp }, &summary, &body)?
+        })
     }
 
     pub(super) fn memory(&self) -> Result<Memory> {
@@ -266,6 +320,12 @@ impl Recorder<'_> {
                 Some(&*author).filter(|by| !by.is_empty()),
                 &body_text,
             )?,
+            parts: Parts {
+                scope: scope.clone(),
+                stamp: stamp.clone(),
+                summary: safe_summary.into_owned(),
+                body: safe_body.into_owned(),
+            },
         })
     }
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::activity::{self, Activity, COORDINATOR};
 use crate::lockout::{self, Crew, Lockout, Move, RAI, State, ledger, scope};
 use crate::roster::Roster;
-use crate::{Env, Error, Problem, Result, Team, questions, secrets, text};
+use crate::{Env, Error, Problem, Result, Team, mailbox, questions, secrets, text};
 
 /// The most that a reason, a question or an answer may hold.
 const MAX_WORDS_BYTES: usize = 16 << 10;
@@ -78,6 +78,12 @@ pub struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     pub fn open(team: &Team, env: &'a Env, actor: Actor, dry_run: bool) -> Result<Self> {
+        if mailbox::is_in_step(env) {
+            return Err(
+                Error::new("in a run, only the run itself changes a lockout")
+                    .hint("a reviewer answers with `squad review approve|reject --reason …`"),
+            );
+        }
         let guard = (!dry_run).then(|| ledger::lock(team)).transpose()?;
         let roster = team.roster()?;
         Ok(Self {

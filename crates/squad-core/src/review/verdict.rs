@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Outcome, words};
+use super::{Actor, Desk, Outcome, words};
 use crate::activity::list_paths;
 use crate::lockout::{Move, RAI, State, scope};
-use crate::{Error, Result, text};
+use crate::{Env, Error, Result, Team, mailbox, text};
 
 const FACT_CHECKER: &str = "fact-checker";
 
@@ -65,6 +65,31 @@ impl FromStr for Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
+    }
+}
+
+impl Request {
+    /// Gives the verdict: to the run, from one of its steps; else to the team's books.
+    ///
+    /// `declared` and `caller` are as for [`Actor::giving`].
+    pub fn give(
+        &self,
+        team: &Team,
+        env: &Env,
+        declared: Option<&str>,
+        caller: Option<&str>,
+        dry_run: bool,
+    ) -> Result<Outcome> {
+        if mailbox::is_in_step(env) {
+            let mut outcome = mailbox::post_verdict(env, self.verdict, &self.reason, dry_run)?;
+            if self.subject.is_some() || self.author.is_some() || !self.paths.is_empty() {
+                let remark = "The run supplies the subject, author and paths; yours were not used.";
+                outcome.remarks.push(remark.to_owned());
+            }
+            return Ok(outcome);
+        }
+        let actor = Actor::giving(self.verdict, team, env, declared, caller)?;
+        Desk::open(team, env, actor, dry_run)?.review(self)
     }
 }
 

@@ -13,6 +13,7 @@ mod find;
 mod generate;
 mod legacy;
 mod lockout;
+mod mailbox;
 mod memory;
 mod merges;
 mod nap;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{Rewrite, put};
-use crate::memory::record::Draft;
+use crate::memory::record::{Draft, Parts};
 use crate::memory::stamped::{self, Stamp};
 use crate::memory::{EntryId, EntryKind, Reach, Scope, parse_ledger, source};
 use crate::splice::splice;
@@ -125,5 +125,11 @@ fn withdrawal(supersedes: Vec<EntryId>) -> Result<Draft> {
         key: format!("decisions/inbox/scrub-emails-{}.md", stamp.id),
         masked: false,
         text: stamped::render(&stamp, title, None, "")?,
+        parts: Parts {
+            scope: Scope::Team,
+            stamp,
+            summary: title.to_owned(),
+            body: String::new(),
+        },
     })
 }
