@@ -4,9 +4,11 @@ mod cli;
 mod commands;
 mod error;
 mod mcp;
+mod progress;
 mod recording;
 mod reshape;
 mod ui;
+mod unattended;
 
 use std::process::ExitCode;
 

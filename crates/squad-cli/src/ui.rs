@@ -1,7 +1,7 @@
 //! Everything that reaches the terminal. Stdout is data; the rest goes to stderr.
 
 use std::fmt::Display;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 
 use squad_core::files::{Change, MAX_FILE_BYTES};
 use squad_core::{Error, Problem, Team, json, text};
@@ -26,6 +26,20 @@ impl Ui {
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> CommandResult {
         Ok(self.stdout.write_all(json::pretty(value)?.as_bytes())?)
+    }
+
+    /// Prints one line of a stream of JSON.
+    pub fn json_line(&mut self, value: &impl serde::Serialize) -> CommandResult {
+        let line = serde_json::to_string(value).map_err(Error::from)? + "\n";
+        self.bytes(line.as_bytes())
+    }
+
+    /// Prints text that a program must get unchanged, and that a terminal must not obey.
+    pub fn document(&mut self, document: &str) -> CommandResult {
+        match self.stdout.is_terminal() {
+            true => self.line(document.trim_end()),
+            false => self.bytes(document.as_bytes()),
+        }
     }
 
     /// Prints a file's content as it is.

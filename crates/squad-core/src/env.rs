@@ -54,6 +54,25 @@ impl fmt::Display for Step {
     }
 }
 
+/// The variables that may hold a tracker's token. No agent or check gets them.
+pub const TRACKER_TOKENS: [&str; 15] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "COPILOT_ASSIGN_TOKEN",
+    "GITLAB_TOKEN",
+    "GITLAB_ACCESS_TOKEN",
+    "OAUTH_TOKEN",
+    "CI_JOB_TOKEN",
+    "AZURE_DEVOPS_EXT_PAT",
+    "SYSTEM_ACCESSTOKEN",
+    "GITEA_TOKEN",
+    "FORGEJO_TOKEN",
+    "MS_GRAPH_TOKEN",
+    "SQUAD_TRACKER_TOKEN",
+];
+
 /// The process's surroundings.
 #[derive(Clone, Debug, Default)]
 pub struct Env {

@@ -30,6 +30,9 @@ pub struct Question {
     pub subject: Option<String>,
     pub author: Option<String>,
     pub paths: Vec<String>,
+    /// The run that waits for the answer, and applies its verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     /// Whether the question is a deadlock's. It has no file, and lasts as long as the deadlock.
     #[serde(skip_deserializing)]
     pub deadlock: bool,
@@ -55,7 +58,8 @@ pub struct Answered {
     pub remarks: Vec<String>,
 }
 
-pub(crate) fn of_deadlock(lockout: &Lockout) -> Question {
+/// Returns the question that stands while `lockout` is deadlocked.
+pub fn of_deadlock(lockout: &Lockout) -> Question {
     let Lockout { subject, .. } = lockout;
     let digest =
         xxhash_rust::xxh3::xxh3_64(format!("{subject}\n{}", lockout.updated_at).as_bytes());
@@ -142,6 +146,7 @@ pub fn ask(team: &mut Team, actor: &Actor, typed: Question) -> Result<(Question,
             .transpose()?,
         author: author.map(|member| member.id.to_string()),
         paths: lockout::scope::parse(team.root(), &typed.paths)?,
+        run: typed.run,
         ..Question::default()
     };
     let gist = |it: &Question| {
@@ -166,6 +171,20 @@ pub fn ask(team: &mut Team, actor: &Actor, typed: Question) -> Result<(Question,
         &json::pretty(&file)?,
     )?;
     Ok((question, remarks))
+}
+
+/// Removes a question that no longer needs an answer. One that has an answer stays with it.
+pub fn withdraw(team: &Team, id: &str) -> Result<()> {
+    if !file_names(team)?
+        .iter()
+        .any(|it| answered_id(it) == Some(id))
+    {
+        let path = team
+            .files
+            .resolve(&team.path(&format!("{FOLDER}/{id}.json")))?;
+        squad_os::if_present(squad_os::fs::remove_file(path))?;
+    }
+    Ok(())
 }
 
 /// A person's reply to a question.
@@ -214,7 +233,11 @@ pub fn answer(team: &Team, env: &Env, actor: Actor, reply: &Reply) -> Result<Ans
             verdict,
         )
     };
-    let review = reply.verdict.map(judge).transpose()?;
+    let own_verdict = reply.verdict.filter(|_| question.run.is_none());
+    let review = own_verdict.map(judge).transpose()?;
+    if let Some(run) = &question.run {
+        remarks.push(format!("The run goes on with `squad runs resume {run}`."));
+    }
     if question.deadlock && review.is_none() {
         let remark = "The deadlock stands until you hire someone, assign a person or override.";
         remarks.push(remark.to_owned());

@@ -168,3 +168,15 @@ pub fn line_at(text: &str, offset: usize) -> std::ops::Range<usize> {
     });
     start..offset + length
 }
+
+/// Returns outside `text` as a block of a prompt that it cannot close.
+pub fn fence(source: &str, text: &str) -> String {
+    const CLOSING: &str = "</untrusted";
+    let mut inert = text.trim_end().to_owned();
+    let lower = inert.to_ascii_lowercase();
+    for (at, _) in lower.rmatch_indices(CLOSING) {
+        inert.insert(at + 1, '\\');
+    }
+    let source = one_line(&source.replace(['"', '<', '>'], " "));
+    format!("<untrusted source=\"{source}\">\n{inert}\n{CLOSING}>")
+}

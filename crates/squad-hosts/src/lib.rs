@@ -32,6 +32,7 @@ pub use copilot::VSCODE_DEFAULT;
 pub use economy::SessionModel;
 pub use fit::{Fit, Settings, limit_errors, limit_warnings};
 pub use hooks::transcript::measure_again;
+pub use hooks::words::brief_block;
 pub use host::Host;
 pub use launch::{Launch, open_line};
 pub use lineup::Lineup;

@@ -1,6 +1,6 @@
 //! Finding a checkout on disk, and running `git` in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -85,6 +85,42 @@ pub fn user_name(folder: &Path) -> Option<String> {
     Some(name.trim().to_owned()).filter(|name| !name.is_empty())
 }
 
+/// How a working tree differs from its commit.
+#[derive(Debug, Default)]
+pub struct Status {
+    pub head: Option<String>,
+    /// Changed and untracked files. A name that ends in `/` is a checkout of its own.
+    pub paths: BTreeSet<String>,
+    pub has_staged: bool,
+}
+
+/// Returns the status of the working tree that a [`command`] is for.
+pub fn status(mut command: Command) -> io::Result<Status> {
+    // Refreshing the index would lock it against someone who is committing.
+    command.env("GIT_OPTIONAL_LOCKS", "0");
+    command
+        .args("status --porcelain=v2 --branch --no-ahead-behind --no-renames -uall -z".split(' '));
+    let mut status = Status::default();
+    for line in finish(command, None)?.split_terminator('\0') {
+        let fields_before_path = match line.as_bytes() {
+            [b'?', ..] => 1,
+            [kind @ (b'1' | b'u'), _, staged, ..] => {
+                status.has_staged |= *staged != b'.';
+                if *kind == b'1' { 8 } else { 10 }
+            }
+            _ => {
+                let commit = line.strip_prefix("# branch.oid ");
+                let commit = commit.filter(|id| *id != "(initial)").map(str::to_owned);
+                status.head = status.head.or(commit);
+                continue;
+            }
+        };
+        let path = line.splitn(fields_before_path + 1, ' ').last();
+        status.paths.extend(path.map(str::to_owned));
+    }
+    Ok(status)
+}
+
 /// The line of an ignore file that keeps a path out of git.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IgnoreRule {
@@ -146,12 +182,9 @@ pub fn run<S: AsRef<OsStr>>(
 
 /// Runs a [`command`] as [`run`] does, ending it if it takes longer than `limit`.
 pub fn finish(mut command: Command, limit: Option<Duration>) -> io::Result<String> {
-    let verb = command
-        .get_args()
-        .next()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
+    let is_verb = |word: &&OsStr| *word != "-c" && !word.as_encoded_bytes().contains(&b'=');
+    let verb = command.get_args().find(is_verb).unwrap_or_default();
+    let verb = verb.to_string_lossy().into_owned();
     let spawned = command
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -39,6 +39,12 @@ pub fn caller() -> Option<(u32, u64)> {
     None
 }
 
+/// Returns the id and start time of this process.
+pub fn this() -> Option<(u32, u64)> {
+    let (id, mut system) = (std::process::id(), System::new().ok()?);
+    Some((id, look_up(&mut system, Pid::from_u32(id))?.start_time()))
+}
+
 /// Returns whether the process that [`caller`] described still runs.
 ///
 /// A sandbox that began after it hides it, and there it is taken to run.

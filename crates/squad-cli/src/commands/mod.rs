@@ -54,6 +54,8 @@ mod review;
 mod roles;
 mod roster;
 mod route;
+mod run;
+mod runs;
 mod scribe;
 mod scrub_emails;
 mod search;
@@ -72,6 +74,8 @@ mod upgrade_backend;
 commands! {
     Init => init,
     Start => start,
+    Run => run,
+    Runs => runs,
     Status => status,
     Cost => cost,
     #[command(alias = "hire")]
@@ -84,8 +88,8 @@ commands! {
     Config => config,
     Economy => economy,
     Models => models,
-    #[command(alias = "clients")]
     Ceremony => ceremony,
+    #[command(alias = "clients")]
     Client => client,
     Brief => brief,
     Decide => decide,

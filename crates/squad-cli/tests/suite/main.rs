@@ -22,7 +22,11 @@ mod prompts;
 mod real_hosts;
 mod review;
 mod roster;
+#[cfg(target_os = "linux")]
+mod run;
 mod skill;
+#[cfg(target_os = "linux")]
+mod stand_in;
 #[cfg(unix)]
 mod start;
 mod status;

@@ -114,26 +114,10 @@ impl Snapshot {
 
 /// Returns the commit that is checked out, and the paths that differ from it.
 pub fn status(team: &Team, root: &Path) -> Result<(Option<String>, BTreeSet<String>)> {
-    let mut command = git::command(root);
-    // Refreshing the index would lock it against a member who is committing.
-    command.env("GIT_OPTIONAL_LOCKS", "0");
-    command
-        .args("status --porcelain=v2 --branch --no-ahead-behind --no-renames -uall -z".split(' '));
-    let (mut head, mut paths) = (None, BTreeSet::new());
-    for line in git::finish(command, None)?.split_terminator('\0') {
-        let fields_before_path = match line.as_bytes().first() {
-            Some(b'?') => 1,
-            Some(b'1') => 8,
-            Some(b'u') => 10,
-            _ => {
-                let commit = line.strip_prefix("# branch.oid ");
-                head = head.or(commit.filter(|id| *id != "(initial)").map(str::to_owned));
-                continue;
-            }
-        };
-        let path = line.splitn(fields_before_path + 1, ' ').last();
-        paths.extend(path.filter(|path| is_work(team, path)).map(str::to_owned));
-    }
+    let git::Status {
+        head, mut paths, ..
+    } = git::status(git::command(root))?;
+    paths.retain(|path| is_work(team, path));
     Ok((head, paths))
 }
 

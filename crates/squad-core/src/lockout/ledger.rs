@@ -1,6 +1,6 @@
 //! `governance/lockouts.json`, in the working tree on every store.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -51,11 +51,30 @@ pub fn position(lockouts: &[Lockout], subject: &str) -> Option<usize> {
 
 /// Stages `lockout` as the last record, in place of its subject's. The others keep their bytes.
 pub fn stage(team: &mut Team, lockout: &Lockout) -> Result<()> {
-    let old = position(&read(team)?, &lockout.subject);
+    replace(team, &lockout.subject, Some(lockout))
+}
+
+/// Removes the record of a run's branch, once nobody can revise it. Its evidence stays.
+pub fn drop_branch(team: &Team, branch: &str) -> Result<()> {
+    if !read(team)?
+        .iter()
+        .any(|it| it.branch && it.subject == branch)
+    {
+        return Ok(());
+    }
+    let (_guard, mut team) = (lock(team)?, team.clone());
+    replace(&mut team, branch, None)?;
+    team.apply().map(drop)
+}
+
+fn replace(team: &mut Team, subject: &str, new: Option<&Lockout>) -> Result<()> {
+    let old = position(&read(team)?, subject);
     let text = team.text(KEY)?.unwrap_or_else(|| EMPTY.to_owned());
     let text = json::edit(KEY, &text, |ledger| {
         let subjects = ledger.array_value_or_set("subjects");
-        subjects.append(json::input(&serde_json::to_value(lockout)?));
+        if let Some(new) = new {
+            subjects.append(json::input(&serde_json::to_value(new)?));
+        }
         if let Some(old) = old.and_then(|at| subjects.elements().into_iter().nth(at)) {
             old.remove();
         }
@@ -76,11 +95,20 @@ pub fn lock(team: &Team) -> Result<Guard> {
         // Without this, two waiters could each remove a stale file, the second the first's own.
         let turn = team.lock()?;
         let modified = if_present(fs::metadata(&path).and_then(|found| found.modified()))?;
-        if modified.is_some_and(|at| at.elapsed().is_ok_and(|age| age > STALE)) {
+        // Ours names its holder, so that a crash does not keep others waiting.
+        let holder = fs::read(&path).ok();
+        let holder = holder.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if holder.is_some_and(|holder| !squad_os::process::is_running(holder))
+            || modified.is_some_and(|at| at.elapsed().is_ok_and(|age| age > STALE))
+        {
             if_present(fs::remove_file(&path))?;
         }
         match fs::File::create_new(&path) {
-            Ok(_) => return Ok(Guard(path)),
+            Ok(mut file) => {
+                let guard = Guard(path);
+                file.write_all(&serde_json::to_vec(&squad_os::process::this())?)?;
+                return Ok(guard);
+            }
             Err(error) if error.kind() == ErrorKind::AlreadyExists => drop(turn),
             Err(error) => return Err(error.into()),
         }

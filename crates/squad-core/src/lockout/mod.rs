@@ -30,6 +30,9 @@ pub struct Lockout {
     /// Rai gave red, and has given neither green nor yellow since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub red: bool,
+    /// The subject is a run's branch, and the lockout holds nowhere else.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub branch: bool,
     pub overrides: Vec<Override>,
     pub updated_at: String,
     #[serde(flatten)]
@@ -135,7 +138,7 @@ pub fn open(team: &Team) -> Result<Vec<Lockout>> {
 /// Returns what bars the member with the id `member` from the repository path `path`.
 pub fn barring(team: &Team, member: &str, path: &str) -> Result<Option<Bar>> {
     let mut lockouts = ledger::read(team)?;
-    lockouts.retain(|lockout| lockout.locks(member));
+    lockouts.retain(|lockout| lockout.locks(member) && !lockout.branch);
     let covering = lockouts.iter().find(|lockout| lockout.covers(path));
     let pathless = lockouts.iter().find(|lockout| lockout.paths.is_empty());
     let covering = covering.cloned().map(Bar::Path);

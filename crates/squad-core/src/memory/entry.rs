@@ -14,7 +14,7 @@ impl EntryId {
     const RANGE: Range<u64> = 100_000_000_000..1_000_000_000_000;
 
     /// Returns an id that nothing has had.
-    pub(crate) fn random() -> Self {
+    pub fn random() -> Self {
         // The standard hasher is keyed from the system's randomness.
         use std::hash::{BuildHasher, RandomState};
         Self::from_hash(RandomState::new().hash_one(jiff::Timestamp::now()))

@@ -120,7 +120,10 @@ impl<'a> PathPolicy<'a> {
     }
 
     fn perhaps_locked_out(&self, place: &Place) -> Option<Objection> {
-        let lockout = self.lockouts.iter().find(|it| it.paths.is_empty())?;
+        let lockout = self
+            .lockouts
+            .iter()
+            .find(|it| it.paths.is_empty() && !it.branch)?;
         let (name, subject) = (
             place.work().and(Some(&place.name))?,
             short(&lockout.subject),

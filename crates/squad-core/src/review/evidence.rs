@@ -99,6 +99,9 @@ impl Desk<'_> {
         let payload = data.to_string();
         let is_masked = payload.contains(secrets::MASK) || note.contains(secrets::MASK);
         let mut extensions = json!({"squad:paths": after.paths});
+        if let Some(commit) = &self.commit {
+            extensions["squad:commit"] = commit.clone().into();
+        }
         if !note.is_empty() {
             extensions["squad:reason"] = note.into();
         }

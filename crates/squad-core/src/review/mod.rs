@@ -2,6 +2,7 @@
 
 mod actor;
 mod audit;
+mod commit;
 mod evidence;
 mod scan;
 mod target;
@@ -9,6 +10,7 @@ mod verdict;
 
 pub use actor::{Actor, USER, may_review};
 pub use audit::CHECKED_MARK;
+pub use commit::CommitVerdict;
 pub use verdict::{Request, Verdict};
 
 use jiff::Timestamp;
@@ -72,6 +74,8 @@ pub struct Desk<'a> {
     trail: Option<String>,
     /// The author whose review owed this settles, and whether by approval.
     settled: Option<(String, bool)>,
+    /// The commit that is judged, if the subject is a branch.
+    commit: Option<String>,
     /// None on a dry run.
     guard: Option<ledger::Guard>,
 }
@@ -100,6 +104,7 @@ impl<'a> Desk<'a> {
             actor,
             trail: None,
             settled: None,
+            commit: None,
             guard,
         })
     }
@@ -164,8 +169,11 @@ impl<'a> Desk<'a> {
         let position = ledger::position(&self.lockouts, subject);
         let before = position.map(|position| self.lockouts.remove(position));
         let now = Timestamp::now();
-        let after = lockout::step(before.as_ref(), subject, change, &self.crew, now)?;
+        let mut after = lockout::step(before.as_ref(), subject, change, &self.crew, now)?;
+        after.branch |= self.commit.is_some();
         match change {
+            // The journal speaks of the user's checkout, not of a run's branch.
+            _ if after.branch => {}
             Move::Reject { author, .. } => self.settled = Some((author.clone(), false)),
             Move::Approve { reviewer } => {
                 self.check_not_own(&after.paths)?;
@@ -271,7 +279,7 @@ impl<'a> Desk<'a> {
         }
         let eligible = self.crew.eligible(lockout).into_iter();
         self.outcome.eligible = eligible.map(str::to_owned).collect();
-        if lockout.paths.is_empty() && !lockout.locked().is_empty() {
+        if lockout.paths.is_empty() && !lockout.branch && !lockout.locked().is_empty() {
             let remark = "The lockout has no paths, so hooks only warn. Reject with paths to have edits denied.";
             remarks.push(remark.to_owned());
         }

@@ -72,7 +72,7 @@ impl Desk<'_> {
             let is_own = changed.is_empty() && record.locks(author);
             is_assigned || is_own || changed.iter().any(|path| record.covers(path))
         };
-        let open = self.lockouts.iter().filter(|record| record.is_open());
+        let open = self.lockouts.iter().filter(|it| it.is_open() && !it.branch);
         let subjects = open.filter(is_meant).map(|record| record.subject.clone());
         if let Some(subject) = only(subjects.collect(), "subjects are open", "subject")? {
             return Ok(subject);

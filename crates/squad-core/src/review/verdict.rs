@@ -187,7 +187,7 @@ impl Desk<'_> {
         }
     }
 
-    fn approve(&mut self, reason: &str) -> Result<()> {
+    pub(super) fn approve(&mut self, reason: &str) -> Result<()> {
         let Some(record) = self.record().cloned() else {
             return self.approve_first_version(reason);
         };
@@ -215,6 +215,9 @@ impl Desk<'_> {
         if author == self.actor.id {
             return Err(Error::new("nobody reviews their own work")
                 .hint("have another reviewer, or the user, give the verdict"));
+        }
+        if self.commit.is_some() {
+            return self.stage_approval(&author, reason);
         }
         // The verdict settles all of the author's work, whatever paths it names.
         let paths = scope::join(self.activity.changed_by(&author), &self.outcome.paths);

@@ -11,7 +11,7 @@ mod spawn;
 mod tools;
 pub mod transcript;
 mod turn;
-mod words;
+pub(crate) mod words;
 mod work;
 
 use serde_json::Value;

@@ -1,0 +1,219 @@
+//! Showing runs as they go: a line for each event, and on a terminal a live line for each member.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use squad_core::activity::list_paths;
+use squad_core::review::Verdict;
+use squad_core::text;
+use squad_runner::{Event, Finished, Observer, Record, Run, Stage, State};
+
+use crate::error::{CommandError, CommandResult};
+use crate::ui::Ui;
+
+pub struct Progress {
+    is_json: bool,
+    lines: MultiProgress,
+    live: Mutex<HashMap<String, ProgressBar>>,
+}
+
+#[derive(serde::Serialize)]
+struct Line<'a> {
+    run: &'a str,
+    #[serde(flatten)]
+    record: &'a Record,
+}
+
+impl Progress {
+    /// Also takes over Ctrl-C, so that runs end their agents and say so.
+    pub fn start(is_json: bool) -> CommandResult<Self> {
+        squad_os::interrupt::watch()?;
+        Ok(Self {
+            is_json,
+            lines: MultiProgress::new(),
+            live: Mutex::default(),
+        })
+    }
+
+    /// Prints how `run` ended. Anything but `done` is a failure.
+    pub fn conclude(&self, ui: &mut Ui, run: &Run) -> CommandResult {
+        let printed = match self.is_json {
+            true => ui.json_line(&run.summary()),
+            false => ui.line(conclusion(run)),
+        };
+        match run.state {
+            State::Done => printed,
+            _ => Err(CommandError::Reported(1)),
+        }
+    }
+
+    fn show_live(&self, run: &Run, event: &Event) {
+        let Ok(mut live) = self.live.lock() else {
+            return;
+        };
+        match event {
+            Event::Started {
+                step,
+                member,
+                output: Some(_),
+                ..
+            } => {
+                let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
+                let bar = self.lines.add(ProgressBar::new_spinner());
+                bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+                bar.set_prefix(format!("{} {step}", member.as_deref().unwrap_or(run.id())));
+                bar.enable_steady_tick(Duration::from_millis(120));
+                live.insert(run.id().to_owned(), bar)
+                    .inspect(ProgressBar::finish_and_clear);
+            }
+            Event::Progress { text, .. } => {
+                live.get(run.id())
+                    .inspect(|bar| bar.set_message(text.clone()));
+            }
+            Event::Used { .. } | Event::Finished(_) | Event::Ended { .. } => {
+                live.remove(run.id()).inspect(ProgressBar::finish_and_clear);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Observer for Progress {
+    fn event(&self, run: &Run, record: &Record) {
+        if self.is_json {
+            // The work goes on when its reader has gone; the journal has it all.
+            Ui::new()
+                .json_line(&Line {
+                    run: run.id(),
+                    record,
+                })
+                .ok();
+            return;
+        }
+        if !self.lines.is_hidden() {
+            self.show_live(run, &record.event);
+        }
+        if let Some(line) = describe(&record.event) {
+            let which = run.spec.parent.as_ref().map(|_| format!("[{}] ", run.id()));
+            self.lines
+                .suspend(|| Ui::new().note(which.unwrap_or_default() + &line));
+        }
+    }
+}
+
+/// Returns what a person should hear of `event`.
+pub fn describe(event: &Event) -> Option<String> {
+    let brief = |words: &str| text::shorten(&text::one_line(words), 300).into_owned();
+    Some(match event {
+        Event::Created { spec, .. } => format!(
+            "Run {}: {} takes it ({}), on {}",
+            spec.id, spec.member, spec.route, spec.branch
+        ),
+        Event::Resumed { .. } => "Resumed".to_owned(),
+        Event::Started {
+            step,
+            member: Some(member),
+            detail,
+            ..
+        } => {
+            format!("{member}: {step} ({detail})")
+        }
+        Event::Started {
+            step: Stage::Setup,
+            detail,
+            ..
+        } => format!("setup: {detail}"),
+        Event::Finished(Finished::Implement {
+            member,
+            failure: Some(why),
+            ..
+        }) => {
+            format!("{member} did not finish: {}", brief(why))
+        }
+        Event::Finished(Finished::Commit {
+            changed,
+            objections,
+            ..
+        }) => {
+            let made = match changed.is_empty() {
+                true => "nothing to commit".to_owned(),
+                false => format!("committed {}", list_paths(changed, 5)),
+            };
+            let refusals = objections
+                .iter()
+                .map(|it| format!("\nrefused: {}", brief(it)));
+            made + &refusals.collect::<String>()
+        }
+        Event::Finished(Finished::Check { command, failure }) => match failure {
+            Some(how) => format!(
+                "check `{command}` {}",
+                how.lines().next().unwrap_or_default()
+            ),
+            None => format!("check `{command}` passed"),
+        },
+        Event::Finished(Finished::Review {
+            reviewer,
+            verdict,
+            reason,
+            ..
+        }) => {
+            let what = match verdict {
+                Some(Verdict::Approve) => "approved",
+                Some(_) => "rejected",
+                None => "gave no verdict",
+            };
+            let line = format!("{reviewer} {what}: {}", brief(reason));
+            line.trim_end_matches([':', ' ']).to_owned()
+        }
+        Event::Finished(Finished::Ceremony { summary, .. }) => summary.clone(),
+        Event::Note { text } => text.clone(),
+        Event::Answered { by, text, .. } => format!("{by} answered: {}", brief(text)),
+        _ => return None,
+    })
+}
+
+/// Returns where a run stands, and what to do next.
+pub fn conclusion(run: &Run) -> String {
+    let (id, branch, state) = (run.id(), &run.spec.branch, run.state);
+    let usage = match run.usage {
+        Some(usage) => {
+            let price = usage
+                .usd
+                .map(|usd| format!(", ${usd:.2}"))
+                .unwrap_or_default();
+            let (input, output) = (usage.input_tokens, usage.output_tokens);
+            let least = if run.unmeasured > 0 { "at least " } else { "" };
+            format!("{least}{input} tokens in, {output} out{price}")
+        }
+        None => "usage unknown".to_owned(),
+    };
+    if state == State::Done {
+        let reviewer = run.attempts.last().and_then(|it| it.reviewer.as_deref());
+        let review = reviewer
+            .map(|it| format!(", approved by {it}"))
+            .unwrap_or_default();
+        let checks = match run.spec.checks.is_empty() {
+            true => "unchecked (set `checks` in config.json, or pass --check)",
+            false => "checks passed",
+        };
+        let files = text::count(run.paths.len(), "file", "files");
+        return format!(
+            "Run {id} is done: {files} on {branch}, {checks}{review}; {usage}.\nNext: squad runs diff {id}, then squad runs merge {id}"
+        );
+    }
+    let why = run.stop.as_ref().map(|stop| format!(": {}", stop.message));
+    let next = match state {
+        State::Running => format!("To stop it: squad runs cancel {id}"),
+        State::Waiting => format!("Then: squad runs resume {id}"),
+        _ => format!(
+            "Its work and output are kept. Next: squad runs show {id}, or squad runs resume {id}"
+        ),
+    };
+    let verb = if state == State::Failed { "" } else { "is " };
+    format!(
+        "Run {id} {verb}{state} ({usage}){}\n{next}",
+        why.unwrap_or_default()
+    )
+}

@@ -1,0 +1,92 @@
+//! The flags that every unattended command has.
+
+use squad_core::{Error, Result};
+use squad_hosts::headless::Choice;
+use squad_runner::{Overrides, Period};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agent")]
+pub struct AgentArgs {
+    /// The coding agent to work in [default: the team's first that is installed]
+    #[arg(long, visible_alias = "agent-preset", value_name = "HOST")]
+    client: Option<String>,
+    /// Any other program; the prompt goes at {prompt} or {prompt_file}, else after -p
+    #[arg(long, value_name = "LINE", conflicts_with = "client")]
+    agent_cmd: Option<String>,
+    /// More arguments for one host, as in codex="-s danger-full-access"
+    #[arg(long, value_name = "HOST=FLAGS")]
+    client_flags: Vec<String>,
+    /// More arguments for Copilot CLI
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    copilot_flags: Option<String>,
+    /// More arguments for Claude Code
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    claude_flags: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// Time for each agent or check: minutes, or as in 90s [default: 30]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Period>,
+    /// How long an agent may print nothing [default: 15]
+    #[arg(long, value_name = "TIME")]
+    stall: Option<Period>,
+    /// Attempts before you are asked [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_attempts: Option<u16>,
+    /// Input and output tokens in all
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// US dollars in all, as the host reports them
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+}
+
+impl AgentArgs {
+    /// Returns `earlier` with whatever these flags change.
+    pub fn over(&self, earlier: Choice) -> Result<Choice> {
+        let mut choice = earlier;
+        if self.client.is_some() || self.agent_cmd.is_some() {
+            (choice.client, choice.command) = (self.client.clone(), self.agent_cmd.clone());
+        }
+        let mut lines = Vec::new();
+        lines.extend(self.copilot_flags.as_deref().map(|line| ("copilot", line)));
+        lines.extend(self.claude_flags.as_deref().map(|line| ("claude", line)));
+        for pair in &self.client_flags {
+            lines.push(pair.split_once('=').ok_or_else(|| {
+                Error::new(format!("--client-flags `{pair}` names no host"))
+                    .hint("write it as in codex=\"-s danger-full-access\"")
+            })?);
+        }
+        for (host, line) in lines {
+            if self.agent_cmd.is_some() {
+                return Err(
+                    Error::new(format!("flags for {host} do not reach --agent-cmd"))
+                        .hint("put them in the --agent-cmd line"),
+                );
+            }
+            let words = shlex::split(line).ok_or_else(|| {
+                Error::new(format!("the flags for {host} have an unclosed quote"))
+                    .hint("quote them as you would for a shell")
+            })?;
+            choice
+                .flags
+                .insert(squad_hosts::parse(host)?.id().to_owned(), words);
+        }
+        Ok(choice)
+    }
+}
+
+impl LimitArgs {
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            timeout: self.timeout,
+            stall: self.stall,
+            max_attempts: self.max_attempts.map(usize::from),
+            max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! What a run is to do. It is fixed from the base checkout before any agent starts.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use squad_core::memory::EntryId;
+use squad_core::roster::{Kind, Member, Roster};
+use squad_core::routing::Routing;
+use squad_core::{Env, Error, Result, Team, secrets, text};
+use squad_hosts::headless::Choice;
+use squad_os::git::{self, Checkout};
+
+use crate::{Limits, Overrides};
+
+const LONGEST_TASK_BYTES: usize = 256 << 10;
+
+/// A run as someone asks for it. What is left out comes from the team.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Trusted words. Their first line names the branch and the commit.
+    pub task: String,
+    /// More for the author and the reviewer to read. Outside text in it must be fenced.
+    pub context: String,
+    pub member: Option<String>,
+    /// The revision to start from; by default the tip of `branch` if that exists, else `HEAD`.
+    pub base: Option<String>,
+    pub branch: Option<String>,
+    /// In place of the team's.
+    pub checks: Vec<String>,
+    pub agent: Choice,
+    pub limits: Overrides,
+    /// The plan, loop or watcher that asks. Due ceremonies are then its business.
+    pub parent: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub id: String,
+    pub task: String,
+    pub context: String,
+    pub member: String,
+    /// Why the task is this member's.
+    pub route: String,
+    /// A commit.
+    pub base: String,
+    pub branch: String,
+    pub worktree: PathBuf,
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    pub agent: Choice,
+    pub limits: Limits,
+    pub parent: Option<String>,
+}
+
+/// One command line, or several.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a command line, or a list of them")]
+enum Lines {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Spec {
+    /// Checks all that can be known beforehand, and changes nothing.
+    pub fn new(team: &Team, env: &Env, request: &Request) -> Result<Self> {
+        refuse_inside_run(env)?;
+        let root = &checkout(team)?.root;
+        if request.task.len() + request.context.len() > LONGEST_TASK_BYTES {
+            let limit = LONGEST_TASK_BYTES >> 10;
+            return Err(Error::new(format!("the task is over the {limit} KB limit"))
+                .hint("commit the long text as a file, and name that file"));
+        }
+        let task = secrets::mask(text::printable(&request.task).trim())?.into_owned();
+        if task.is_empty() {
+            return Err(Error::new("the task is empty")
+                .hint("describe it: squad run \"fix the login form\""));
+        }
+        let roster = team.roster()?;
+        let (member, route) = owner(team, &roster, &task, request.member.as_deref())?;
+        let id = EntryId::random().to_string()[..8].to_owned();
+        let name = [text::slug(&title(&task), 40), id.clone()].join("-");
+        let branch = request.branch.clone();
+        let mut spec = Self {
+            member: member.id.to_string(),
+            route,
+            base: base(root, request)?,
+            branch: branch.unwrap_or(format!("squad/{}", name.trim_start_matches('-'))),
+            worktree: worktrees(env, root)?.join(&id),
+            setup: commands(team, "setup")?,
+            checks: request.checks.clone(),
+            context: secrets::mask(&request.context)?.into_owned(),
+            agent: request.agent.clone(),
+            limits: Limits::of(team, &request.limits)?,
+            parent: request.parent.clone(),
+            id,
+            task,
+        };
+        if spec.checks.is_empty() {
+            spec.checks = commands(team, "checks")?;
+        }
+        // A blank line passes, and would make an unchecked run look checked.
+        spec.checks.retain(|line| !line.trim().is_empty());
+        spec.check_agent(team, member)?;
+        Ok(spec)
+    }
+
+    /// Refuses an agent that cannot be started, or that does not report what a limit counts.
+    pub(crate) fn check_agent(&self, team: &Team, member: &Member) -> Result<()> {
+        self.agent.check(team, member)?;
+        let (tokens, cost) = self.agent.measures(team, member)?;
+        let unmeasured = match &self.limits {
+            limits if limits.max_tokens.is_some() && !tokens => "tokens",
+            limits if limits.max_cost.is_some() && !cost => "cost",
+            _ => return Ok(()),
+        };
+        Err(Error::new(format!(
+            "{}'s coding agent does not report its {unmeasured}, so --max-{unmeasured} could not hold",
+            member.id
+        ))
+        .hint("use another limit, or another --client"))
+    }
+
+    pub fn title(&self) -> String {
+        title(&self.task)
+    }
+}
+
+fn title(task: &str) -> String {
+    let first = task.lines().next().unwrap_or_default();
+    text::shorten(&text::one_line(first.trim_start_matches(['#', ' '])), 72).into_owned()
+}
+
+/// An agent that could start or merge runs would escape every limit and review.
+pub(crate) fn refuse_inside_run(env: &Env) -> Result<()> {
+    match env.run {
+        Some(_) => Err(
+            Error::new("an agent inside a run cannot start or steer runs")
+                .hint("say in your report what else is needed"),
+        ),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn checkout(team: &Team) -> Result<&Checkout> {
+    team.checkout.as_ref().ok_or_else(|| {
+        Error::new("runs work on git branches, and this team is in no repository")
+            .hint("run `git init` and make a first commit")
+    })
+}
+
+fn owner<'a>(
+    team: &Team,
+    roster: &'a Roster,
+    task: &str,
+    asked: Option<&str>,
+) -> Result<(&'a Member, String)> {
+    let (member, why) = match asked {
+        Some(name) => (roster.find(name)?, "as asked".to_owned()),
+        None => {
+            let route = Routing::read(team, roster)?.route(task, roster)?;
+            (roster.find(&route.member)?, route.reason)
+        }
+    };
+    if member.kind != Kind::Agent || !member.on_duty {
+        let agents: Vec<_> = roster.agents().map(|agent| &*agent.id).collect();
+        return Err(Error::new(format!(
+            "the task goes to {} ({why}), who is not a working agent",
+            member.name
+        ))
+        .hint(format!("choose with --member: {}", agents.join(", "))));
+    }
+    Ok((member, why))
+}
+
+fn base(root: &Path, request: &Request) -> Result<String> {
+    let tip = |branch| resolve(root, &format!("refs/heads/{branch}"));
+    let tip = request.branch.as_ref().and_then(tip);
+    let Some(asked) = &request.base else {
+        return tip.or_else(|| resolve(root, "HEAD")).ok_or_else(|| {
+            Error::new("the repository has no commit to start from").hint("make a first commit")
+        });
+    };
+    let base = resolve(root, asked).ok_or_else(|| {
+        Error::new(format!("`{asked}` is no commit")).hint("name a branch, a tag or a commit")
+    })?;
+    match tip {
+        Some(tip) if !is_ancestor(root, &tip, &base) => Err(Error::new(format!(
+            "the branch {} has commits that `{asked}` lacks",
+            request.branch.as_deref().unwrap_or_default()
+        ))
+        .hint("merge or rename that branch first")),
+        _ => Ok(base),
+    }
+}
+
+/// Returns the commit that `revision` names.
+pub(crate) fn resolve(root: &Path, revision: &str) -> Option<String> {
+    let commit = format!("{revision}^{{commit}}");
+    let found = git::run(root, ["rev-parse", "--verify", "--end-of-options", &commit]);
+    found.ok().map(|id| id.trim().to_owned())
+}
+
+pub(crate) fn is_ancestor(root: &Path, older: &str, newer: &str) -> bool {
+    git::run(root, ["merge-base", "--is-ancestor", older, newer]).is_ok()
+}
+
+/// Inside the checkout, the user's test runners and editors would find every file twice.
+fn worktrees(env: &Env, root: &Path) -> Result<PathBuf> {
+    let home = env.squad_home.as_ref().ok_or_else(|| {
+        Error::new("there is no home folder to keep worktrees in").hint("set SQUAD_HOME")
+    })?;
+    let name = text::slug(&root.file_name().unwrap_or_default().to_string_lossy(), 30);
+    let digest = xxhash_rust::xxh3::xxh3_64(root.as_os_str().as_encoded_bytes()) >> 40;
+    let home = squad_os::resolve(&env.cwd.join(home));
+    Ok(home.join("worktrees").join(format!("{name}-{digest:06x}")))
+}
+
+fn commands(team: &Team, key: &str) -> Result<Vec<String>> {
+    Ok(match team.config.get(key)? {
+        Some(Lines::One(line)) => vec![line],
+        Some(Lines::Many(lines)) => lines,
+        None => Vec::new(),
+    })
+}
