@@ -47,7 +47,7 @@ fn a_failed_check_and_a_rejection_lead_to_an_approved_branch() {
     repo.write("README.md", "# My unsaved edit\n");
     repo.agent(
         &format!(
-            "{WORK}; grep -q 'no ok' $1 && echo ok >> pay.txt; cat $1 > $OUT/$SQUAD_MEMBER.md
+            "{WORK}; grep -q '^no ok' $1 && echo ok >> pay.txt; cat $1 > $OUT/$SQUAD_MEMBER.md
              [ $SQUAD_MEMBER = ana ] && squad learn ana 'Refunds round to the cent'
              echo '{{\"usage\":{{\"input_tokens\":100,\"output_tokens\":5}}}}'"
         ),
