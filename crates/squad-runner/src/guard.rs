@@ -28,7 +28,7 @@ const INTERPRETERS: [&str; 15] = [
     "pwsh",
     "powershell",
 ];
-const SCRIPT_RUNNERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+pub const SCRIPT_RUNNERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Programs whose commands are written in a file of the repository.
 const TASK_FILES: [(&str, &[&str]); 5] = [
     ("make", &["Makefile", "makefile", "GNUmakefile"]),

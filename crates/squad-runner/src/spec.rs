@@ -10,6 +10,7 @@ use squad_core::{Env, Error, Result, Team, secrets, text};
 use squad_hosts::headless::Choice;
 use squad_os::git::{self, Checkout};
 
+use crate::guard::SCRIPT_RUNNERS;
 use crate::{Limits, Overrides};
 
 const LONGEST_TASK_BYTES: usize = 256 << 10;
@@ -87,7 +88,7 @@ impl Spec {
             base: base(root, request)?,
             branch: branch.unwrap_or(format!("squad/{}", name.trim_start_matches('-'))),
             worktree: worktrees(env, root)?.join(&id),
-            setup: commands(team, "setup")?,
+            setup: Vec::new(),
             checks: request.checks.clone(),
             context: secrets::mask(&request.context)?.into_owned(),
             agent: request.agent.clone(),
@@ -97,10 +98,11 @@ impl Spec {
             task,
         };
         if spec.checks.is_empty() {
-            spec.checks = commands(team, "checks")?;
+            spec.checks = commands(team, "checks")?.unwrap_or_default();
         }
         // A blank line passes, and would make an unchecked run look checked.
         spec.checks.retain(|line| !line.trim().is_empty());
+        spec.setup = commands(team, "setup")?.unwrap_or_else(|| installs(team, &spec.checks));
         spec.check_agent(team, member)?;
         Ok(spec)
     }
@@ -216,10 +218,25 @@ fn worktrees(env: &Env, root: &Path) -> Result<PathBuf> {
     Ok(home.join("worktrees").join(format!("{name}-{digest:06x}")))
 }
 
-fn commands(team: &Team, key: &str) -> Result<Vec<String>> {
-    Ok(match team.config.get(key)? {
-        Some(Lines::One(line)) => vec![line],
-        Some(Lines::Many(lines)) => lines,
-        None => Vec::new(),
-    })
+fn commands(team: &Team, key: &str) -> Result<Option<Vec<String>>> {
+    Ok(team.config.get(key)?.map(|lines| match lines {
+        Lines::One(line) => vec![line],
+        Lines::Many(lines) => lines,
+    }))
+}
+
+/// Returns the installs without which checks that need the user's `node_modules` would all fail.
+fn installs(team: &Team, checks: &[String]) -> Vec<String> {
+    let install = |check: &String| {
+        let (before, tool, folder) = match check.split(' ').collect::<Vec<_>>()[..] {
+            ["cd", folder, "&&", tool, ..] => (format!("cd {folder} && "), tool, folder),
+            [tool, ..] => (String::new(), tool, ""),
+            [] => return None,
+        };
+        let is_needed = team.project.join(folder).join("node_modules").is_dir();
+        (is_needed && SCRIPT_RUNNERS.contains(&tool)).then(|| format!("{before}{tool} install"))
+    };
+    let mut lines: Vec<_> = checks.iter().filter_map(install).collect();
+    lines.dedup();
+    lines
 }

@@ -52,6 +52,9 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             false => preview(ui, &spec),
         };
     }
+    if request.base.is_none() && squad_core::activity::has_uncommitted_work(&team)? {
+        ui.note("The run starts from your last commit, without your uncommitted changes.");
+    }
     let progress = Progress::start(args.json)?;
     let run = Driver::create(&team, spec, &progress)?.drive()?;
     progress.conclude(ui, &run)

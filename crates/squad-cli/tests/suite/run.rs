@@ -147,6 +147,26 @@ fn only_merged_work_is_cleaned_away() {
 }
 
 #[test]
+fn checks_that_need_node_modules_get_an_install_unless_the_team_has_a_setup() {
+    let repo = team();
+    repo.write("web/node_modules/left-pad/index.js", "");
+    let setup = || {
+        let flags = [
+            "run",
+            "Tidy",
+            "--dry-run",
+            "--json",
+            "--check",
+            "cd web && pnpm run test",
+        ];
+        repo.run(&mut repo.with_agent(&flags), "").json()["setup"].clone()
+    };
+    assert_eq!(setup(), json!(["cd web && pnpm install"]));
+    repo.write(".squad/config.json", r#"{"setup": []}"#);
+    assert_eq!(setup(), json!([]));
+}
+
+#[test]
 fn a_commit_added_after_the_verdict_is_not_merged() {
     let repo = team();
     repo.agent(WORK, APPROVE);

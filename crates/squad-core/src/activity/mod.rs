@@ -10,8 +10,8 @@ pub mod usage;
 
 pub use event::{Ending, Event, Outcome, record};
 pub use owed::Owed;
-pub use tree::repository_path;
 pub(crate) use tree::{checkout_of, status};
+pub use tree::{has_uncommitted_work, repository_path};
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -121,6 +121,11 @@ pub fn status(team: &Team, root: &Path) -> Result<(Option<String>, BTreeSet<Stri
     Ok((head, paths))
 }
 
+/// Returns whether the user's checkout differs from its commit, the team's files aside.
+pub fn has_uncommitted_work(team: &Team) -> Result<bool> {
+    Ok(!status(team, team.root())?.1.is_empty())
+}
+
 /// The team's own files are its books, and a name that ends in `/` is a checkout of its own.
 fn is_work(team: &Team, path: &str) -> bool {
     let whole = team.root().join(path);

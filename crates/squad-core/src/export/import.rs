@@ -89,10 +89,12 @@ impl Import {
     /// Says what in the bundle will not be right here as it stands.
     fn check_settings(&mut self, bundle: &Bundle) -> Result<()> {
         let config = Config::parse(CONFIG, &bundle.text("config.json"))?;
-        if let Some(checks) = config.get::<Value>("checks")? {
-            self.report.warnings.push(format!(
-                "config.json names the other project's check commands, {checks}; none was run, so read them before anything does"
-            ));
+        for (key, kind) in [("checks", "check"), ("setup", "setup")] {
+            if let Some(lines) = config.get::<Value>(key)? {
+                self.report.warnings.push(format!(
+                    "config.json names the other project's {kind} commands, {lines}; none was run, so read them before anything does"
+                ));
+            }
         }
         if !self.team.local_dir.ends_with(".ai-team")
             && bundle.text("team.md").contains(".ai-team/")

@@ -78,6 +78,19 @@ pub fn is_single_entry(key: &str) -> bool {
     ) || key.starts_with(NOTES)
 }
 
+/// Returns whether `key` holds text that was moved out of a ledger.
+pub fn is_archive(key: &str) -> bool {
+    // A member's name or an entry's title may hold the word too.
+    let own = key
+        .strip_prefix("agents/")
+        .and_then(|rest| rest.split_once('/'));
+    let place = own.map_or(key, |(_, rest)| rest);
+    match place.rsplit_once('/') {
+        Some((folder, _)) if is_single_entry(key) => folder.contains("archive"),
+        _ => place.contains("archive"),
+    }
+}
+
 /// Returns the memory files within `reach`, by scope.
 pub fn list(view: &dyn View, reach: Reach) -> Result<BTreeMap<Scope, Vec<Stored>>> {
     let mut files = view.children("")?.0;
@@ -101,7 +114,7 @@ pub fn list(view: &dyn View, reach: Reach) -> Result<BTreeMap<Scope, Vec<Stored>
         files.extend(view.files(&folder)?);
     }
     // Of two copies of an entry the first counts, and that should be the one in the ledger.
-    files.sort_by_cached_key(|file| file.key.contains("archive"));
+    files.sort_by_cached_key(|file| is_archive(&file.key));
     let mut scopes: BTreeMap<Scope, Vec<Stored>> = BTreeMap::new();
     for file in files {
         if let Some(scope) = Scope::of(&file.key).or(note_author(&file.key).map(|_| Scope::Team)) {

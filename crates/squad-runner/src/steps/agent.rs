@@ -133,7 +133,7 @@ impl Driver<'_> {
         let status = ran.as_ref().ok().and_then(|ran| ran.status.as_ref().ok());
         let report = prepared
             .reader
-            .finish(status.is_some_and(|it| it.success()));
+            .finish_with_code(status.and_then(|it| it.code()));
         let ending = status.map_or(Ending::Stopped, |_| Ending::Returned);
         let mail = self.hear_out(&work, &mailbox, ending, report.usage)?;
         let ran = ran?;

@@ -95,7 +95,7 @@ impl Segment {
     }
 
     pub fn is_archive(&self) -> bool {
-        self.key.contains("archive")
+        crate::memory::source::is_archive(&self.key)
     }
 
     /// Returns the passages that hold `term`, in order.
