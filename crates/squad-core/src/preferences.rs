@@ -48,6 +48,8 @@ pub enum Setting {
     Model,
     Effort,
     Tier,
+    /// The host that a run launches.
+    Client,
 }
 
 /// The key in `config.json` that turns economy mode on.
@@ -96,6 +98,7 @@ impl Setting {
             Self::Model => "model",
             Self::Effort => "reasoning effort",
             Self::Tier => "context tier",
+            Self::Client => "client",
         }
     }
 
@@ -105,6 +108,7 @@ impl Setting {
             Self::Model => ("agentModelOverrides", "defaultModel"),
             Self::Effort => ("agentReasoningEffortOverrides", "defaultReasoningEffort"),
             Self::Tier => ("agentContextTierOverrides", "defaultContextTier"),
+            Self::Client => ("agentClientOverrides", "defaultClient"),
         }
     }
 
@@ -159,6 +163,8 @@ impl Setting {
         let field = match self {
             Self::Effort => Field::Effort,
             Self::Tier => Field::Tier,
+            // Which hosts there are is not known here.
+            Self::Client => return Ok(value.to_lowercase()),
             Self::Model => {
                 let name = Some(model_name(&value)).filter(|name| name.len() == value.len());
                 return name.filter(|name| !name.is_empty()).ok_or_else(|| {
@@ -171,7 +177,8 @@ impl Setting {
         Ok(value.trim_matches('`').to_lowercase())
     }
 
-    fn choose(
+    /// Returns the member's entry, else the team's default, else what its charter says.
+    pub fn choose(
         self,
         config: &Config,
         member: &Member,
@@ -205,7 +212,12 @@ impl Setting {
 /// Returns a warning for each entry in the config that is for nobody on the roster.
 pub fn stray_entries(config: &Config, roster: &Roster) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
-    for setting in [Setting::Model, Setting::Effort, Setting::Tier] {
+    for setting in [
+        Setting::Model,
+        Setting::Effort,
+        Setting::Tier,
+        Setting::Client,
+    ] {
         let (key, names) = (setting.keys().0, setting.entries_in(config)?.into_keys());
         let strays = names.filter(|name| roster.get(name).is_none());
         warnings

@@ -3,6 +3,7 @@
 use squad_core::activity::usage::Usage;
 use squad_core::{Env, Result};
 
+use crate::headless::Headless;
 use crate::{Lineup, Plan, Settings};
 
 /// The `squad` commands that agents may run unasked. None of them withdraws anything or confirms a directive.
@@ -94,6 +95,9 @@ pub trait Host: Sync {
     fn first_use(&self) -> Option<&'static str> {
         None
     }
+
+    /// Returns how it runs a member with nobody watching.
+    fn headless(&self) -> &dyn Headless;
 
     /// Returns what to print for one hook call; `None` lets the host carry on.
     fn hook(&self, _env: &Env, _event: &str, _input: &str) -> Result<Option<String>> {

@@ -30,14 +30,7 @@ impl Launch {
     /// Returns the host that was asked for, else the team's first that is installed.
     pub fn choose_host(team: &Team, asked: Option<&str>) -> Result<&'static dyn Host> {
         let hosts = configured(team);
-        let installed = hosts
-            .iter()
-            .find(|host| program::find(host.program()).is_some());
-        let host = match (asked, installed.or(hosts.first())) {
-            (Some(id), _) => parse(id)?,
-            (None, Some(host)) => *host,
-            (None, None) => parse(&team.config.clients[0])?,
-        };
+        let host = asked.map_or_else(|| first_installed(team), parse)?;
         if hosts.iter().any(|saved| saved.id() == host.id()) && crate::is_projected(team, host)? {
             return Ok(host);
         }
@@ -100,14 +93,7 @@ impl Launch {
 
     /// Returns the command, with a PATH on which `squad` is this program and not another version.
     pub fn command(&self) -> Result<Command> {
-        let path = program::find(self.program).ok_or_else(|| {
-            Error::new(format!("`{}` is not on the PATH", self.program)).hint(format!(
-                "install {} with `{}`, or choose another of `squad client list` with --client",
-                self.host.name(),
-                self.host.install_line()
-            ))
-        })?;
-        let mut command = Command::new(path);
+        let mut command = Command::new(find_program(self.host)?);
         command.args(&self.arguments).envs(&self.environment);
         command.envs(program::path_leading_to_self("squad")?.map(|path| ("PATH", path)));
         if let Some(directory) = &self.directory {
@@ -140,6 +126,28 @@ impl Launch {
             None => join(&words)?,
         })
     }
+}
+
+/// Returns the team's first host that is installed, else its first.
+pub(crate) fn first_installed(team: &Team) -> Result<&'static dyn Host> {
+    let hosts = configured(team);
+    let installed = hosts
+        .iter()
+        .find(|host| program::find(host.program()).is_some());
+    match installed.or(hosts.first()) {
+        Some(host) => Ok(*host),
+        None => parse(&team.config.clients[0]),
+    }
+}
+
+pub(crate) fn find_program(host: &dyn Host) -> Result<PathBuf> {
+    program::find(host.program()).ok_or_else(|| {
+        Error::new(format!("`{}` is not on the PATH", host.program())).hint(format!(
+            "install {} with `{}`, or choose another of `squad client list` with --client",
+            host.name(),
+            host.install_line()
+        ))
+    })
 }
 
 /// Returns what the user types to open the team in `host`.

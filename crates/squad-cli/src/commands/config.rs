@@ -6,7 +6,7 @@ use crate::error::CommandResult;
 use crate::reshape::{Flags, reshape};
 use crate::ui::Ui;
 
-/// Show or set the model, reasoning effort or context tier
+/// Show or set the model, reasoning effort, context tier or client
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -22,6 +22,8 @@ enum Which {
     Effort(Change),
     /// The context tier: auto, default or long_context
     ContextTier(Change),
+    /// The coding agent that `squad run` launches: one of `squad client list`, or auto
+    Client(Change),
 }
 
 #[derive(clap::Args)]
@@ -45,6 +47,12 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         Which::Model(change) => (Setting::Model, change),
         Which::Effort(change) => (Setting::Effort, change),
         Which::ContextTier(change) => (Setting::Tier, change),
+        Which::Client(change) => {
+            let id = change.value.as_deref();
+            let id = id.filter(|id| !id.eq_ignore_ascii_case("auto"));
+            id.map(squad_hosts::parse).transpose()?;
+            (Setting::Client, change)
+        }
     };
     let (agent, flags) = (change.agent.as_deref(), change.flags);
     if change.value.is_none() && !change.clear {
@@ -82,6 +90,8 @@ fn show(
     let rows = [("default".to_owned(), default)].into_iter().chain(entries);
     let rows = rows.map(|(name, value)| [name, value.unwrap_or("auto".to_owned())]);
     ui.table(&rows.collect::<Vec<_>>())?;
-    ui.note("Charters count too: `squad models` shows what each member runs on.");
+    if setting != Setting::Client {
+        ui.note("Charters count too: `squad models` shows what each member runs on.");
+    }
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! Google's Antigravity and its CLI, `agy`.
 
+mod headless;
 mod hook;
 
 use serde_json::{Value, json};
 use squad_core::{Env, Error, Result, text};
 
+use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::{
@@ -146,6 +148,10 @@ impl Host for Antigravity {
 
     fn starts_at_root(&self) -> bool {
         true
+    }
+
+    fn headless(&self) -> &dyn Headless {
+        self
     }
 
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {

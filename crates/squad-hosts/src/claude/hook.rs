@@ -32,7 +32,7 @@ impl Dialect for Claude {
     }
 
     fn hook_files(&self) -> &'static [&'static str] {
-        &[super::settings::FILE, ".claude/settings.local.json"]
+        &[super::settings::FILE, super::settings::LOCAL_FILE]
     }
 
     fn parse(&self, _env: &Env, name: &str, input: &Value) -> Option<Event> {

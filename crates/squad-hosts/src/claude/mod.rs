@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod headless;
 mod hook;
 pub mod model;
 mod session;
@@ -9,6 +10,7 @@ use serde_json::json;
 use squad_core::activity::usage::Usage;
 use squad_core::{Env, Result};
 
+use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::{
@@ -121,7 +123,7 @@ impl Host for Claude {
         let prompt = prompt.unwrap_or_else(|| prompts::coordinator(team, &lineup.roster, SPAWN));
         let flags = [
             ("--mcp-config", mcp::launch_config()),
-            ("--settings", settings::launch_settings(team)),
+            ("--settings", settings::hooks(team).to_string()),
             // `--agent` would replace Claude's own system prompt, safety rules included.
             ("--append-system-prompt", prompt),
         ];
@@ -131,6 +133,10 @@ impl Host for Claude {
                 .flat_map(|(flag, value)| [flag.to_owned(), value]),
         );
         Ok(arguments)
+    }
+
+    fn headless(&self) -> &dyn Headless {
+        self
     }
 
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {

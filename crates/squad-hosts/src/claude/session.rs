@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::Value;
 use squad_core::activity::usage::Usage;
 use squad_core::roster::Member;
 use squad_core::{Result, Team, files, text};
@@ -81,22 +82,26 @@ impl SpawnRecord {
 /// Returns the usage in the transcript at `path`, which has a line for each block of a message.
 pub fn usage_in(path: &str) -> Option<Usage> {
     let messages = transcript::lines(path, "\"usage\"").filter_map(|line| {
-        let (message, counts) = (&line["message"], &line["message"]["usage"]);
-        let count = |key: &str| counts[key].as_u64();
-        let cached = count("cache_read_input_tokens");
-        let input = [
-            count("input_tokens"),
-            count("cache_creation_input_tokens"),
-            cached,
-        ];
-        let usage = Usage {
-            input_tokens: input.into_iter().flatten().sum(),
-            cached_tokens: cached,
-            output_tokens: count("output_tokens")?,
-            usd: None,
-        };
-        Some((message["id"].as_str()?.to_owned(), usage))
+        let message = &line["message"];
+        Some((message["id"].as_str()?.to_owned(), usage_of(message)?))
     });
     let messages: BTreeMap<_, _> = messages.collect();
     messages.into_values().reduce(Usage::plus)
+}
+
+/// Returns the counts of one message from the model.
+pub fn usage_of(message: &Value) -> Option<Usage> {
+    let count = |key: &str| message["usage"][key].as_u64();
+    let cached = count("cache_read_input_tokens");
+    let input = [
+        count("input_tokens"),
+        count("cache_creation_input_tokens"),
+        cached,
+    ];
+    Some(Usage {
+        input_tokens: input.into_iter().flatten().sum(),
+        cached_tokens: cached,
+        output_tokens: count("output_tokens")?,
+        usd: None,
+    })
 }

@@ -8,6 +8,7 @@ use crate::host::EVERYDAY_COMMANDS;
 use crate::{Plan, hooks, mcp};
 
 pub const FILE: &str = ".claude/settings.json";
+pub const LOCAL_FILE: &str = ".claude/settings.local.json";
 
 /// Each event that we handle, with the tools for which it fires.
 const HOOKS: [(&str, Option<&str>); 8] = [
@@ -71,11 +72,11 @@ pub fn plan(team: &Team, plan: &mut Plan) -> Result<()> {
 /// Returns the hooks as settings for a launch flag.
 ///
 /// From a subfolder Claude does not read the repository's; at the root it runs equal lines once.
-pub fn launch_settings(team: &Team) -> String {
+pub fn hooks(team: &Team) -> Value {
     let hooks: Value = hook_groups(team)
         .map(|(event, group)| (event, json!([group])))
         .collect();
-    json!({ "hooks": hooks }).to_string()
+    json!({ "hooks": hooks })
 }
 
 pub fn allowed_tools(team: &Team) -> Result<Vec<String>> {

@@ -13,12 +13,14 @@ use crate::hooks::{
 
 const FILE: &str = ".codex/hooks.json";
 
+pub const GUARDED_TOOLS: &str = "^(.*spawn_agent|Bash|apply_patch|mcp__squad_state__.*)$";
+
+/// Where a transcript keeps all that its conversation has used.
+pub const TOTAL_KEY: &str = "total_token_usage";
+
 const EVENTS: [(&str, Option<&str>); 7] = [
     ("SessionStart", None),
-    (
-        "PreToolUse",
-        Some("^(.*spawn_agent|Bash|apply_patch|mcp__squad_state__.*)$"),
-    ),
+    ("PreToolUse", Some(GUARDED_TOOLS)),
     ("PostToolUse", Some("^(.*(spawn|wait)_agent|apply_patch)$")),
     ("SubagentStart", None),
     ("SubagentStop", None),
@@ -110,14 +112,19 @@ impl Dialect for Codex {
 }
 
 pub fn usage_in(path: &str) -> Option<Usage> {
-    let totals = transcript::lines(path, "\"total_token_usage\"").filter_map(|line| {
-        let total = &line["payload"]["info"]["total_token_usage"];
-        Some(Usage {
-            input_tokens: total["input_tokens"].as_u64()?,
-            cached_tokens: total["cached_input_tokens"].as_u64(),
-            output_tokens: total["output_tokens"].as_u64()?,
-            usd: None,
-        })
-    });
+    let totals = transcript::lines(path, TOTAL_KEY).filter_map(|line| total_in(&line));
     totals.last()
+}
+
+pub fn total_in(line: &Value) -> Option<Usage> {
+    usage_of(&line["payload"]["info"][TOTAL_KEY])
+}
+
+pub fn usage_of(counts: &Value) -> Option<Usage> {
+    Some(Usage {
+        input_tokens: counts["input_tokens"].as_u64()?,
+        cached_tokens: counts["cached_input_tokens"].as_u64(),
+        output_tokens: counts["output_tokens"].as_u64()?,
+        usd: None,
+    })
 }

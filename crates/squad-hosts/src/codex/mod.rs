@@ -1,11 +1,13 @@
 //! OpenAI's Codex.
 
+mod headless;
 mod hook;
 
 use serde_json::{Value, json};
 use squad_core::activity::usage::Usage;
 use squad_core::{Env, Result, Team, env};
 
+use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::projection::toml_literal;
@@ -105,6 +107,10 @@ impl Host for Codex {
         Some(
             "Codex leaves Squad's hooks off until you trust the folder and approve them in its terminal.",
         )
+    }
+
+    fn headless(&self) -> &dyn Headless {
+        self
     }
 
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {

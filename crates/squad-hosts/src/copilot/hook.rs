@@ -16,6 +16,9 @@ use crate::{Plan, agent_file};
 
 pub const FILE: &str = ".github/hooks/squad.json";
 
+/// The type of a transcript's line that holds one request's counts.
+pub const USAGE_RECORD: &str = "session.usage_record";
+
 const EVENTS: [(&str, Option<&str>); 6] = [
     ("sessionStart", None),
     (
@@ -50,10 +53,16 @@ const TOOLS: Tools = Tools {
 };
 
 pub fn plan(team: &Team, plan: &mut Plan) -> Result<()> {
-    if team.config.hooks == HookMode::Off {
-        return Ok(());
+    if team.config.hooks != HookMode::Off {
+        plan.file(FILE, file(|_| true)?);
     }
-    let events = EVENTS.map(|(event, matcher)| {
+    Ok(())
+}
+
+/// Returns the text of a file of hooks, for the events that are `wanted`.
+pub fn file(wanted: fn(&str) -> bool) -> Result<String> {
+    let events = EVENTS.into_iter().filter(|(event, _)| wanted(event));
+    let events = events.map(|(event, matcher)| {
         let command = hooks::command("copilot", event);
         let line = json!({
             "type": "command",
@@ -66,8 +75,7 @@ pub fn plan(team: &Team, plan: &mut Plan) -> Result<()> {
     });
     let file =
         json!({"$comment": agent_file::MARK, "version": 1, "hooks": Value::from_iter(events)});
-    plan.file(FILE, json::pretty(&file)?);
-    Ok(())
+    json::pretty(&file)
 }
 
 impl Dialect for Copilot {
@@ -167,18 +175,18 @@ impl Dialect for Copilot {
 
 /// One transcript holds the main agent's requests and, under their ids, the subagents'.
 pub fn usage_in(path: &str, agent: &str) -> Option<Usage> {
-    let records = transcript::lines(path, "session.usage_record");
-    let own = records
-        .filter(|line| line["type"] == "session.usage_record" && text_at(line, "agentId") == agent);
-    let requests = own.filter_map(|line| {
-        let counts = &line["data"]["usage"];
-        Some(Usage {
-            input_tokens: counts["inputTokens"].as_u64()?,
-            cached_tokens: counts["cacheReadTokens"].as_u64(),
-            output_tokens: counts["outputTokens"].as_u64()?,
-            // Its `cost` names no currency.
-            usd: None,
-        })
-    });
-    requests.reduce(Usage::plus)
+    let records = transcript::lines(path, USAGE_RECORD);
+    let own = records.filter(|line| text_at(line, "agentId") == agent);
+    own.filter_map(|line| usage_of(&line)).reduce(Usage::plus)
+}
+
+pub fn usage_of(line: &Value) -> Option<Usage> {
+    let counts = Some(&line["data"]["usage"]).filter(|_| line["type"] == USAGE_RECORD)?;
+    Some(Usage {
+        input_tokens: counts["inputTokens"].as_u64()?,
+        cached_tokens: counts["cacheReadTokens"].as_u64(),
+        output_tokens: counts["outputTokens"].as_u64()?,
+        // Its `cost` names no currency.
+        usd: None,
+    })
 }

@@ -1,5 +1,6 @@
 //! GitHub Copilot: the CLI, VS Code and github.com read the same files.
 
+mod headless;
 mod hook;
 mod vscode;
 
@@ -8,6 +9,7 @@ use squad_core::activity::usage::Usage;
 use squad_core::config::HookMode;
 use squad_core::{Env, Result};
 
+use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::{
@@ -118,6 +120,10 @@ impl Host for Copilot {
         arguments.extend(["--additional-mcp-config".to_owned(), mcp::launch_config()]);
         arguments.extend(["--agent", COORDINATOR].map(str::to_owned));
         Ok(arguments)
+    }
+
+    fn headless(&self) -> &dyn Headless {
+        self
     }
 
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {

@@ -1,11 +1,13 @@
 //! Cursor, the editor and its CLI. It cannot run an agent file as the main agent, so the
 //! coordinator is a rule.
 
+mod headless;
 mod hook;
 
 use serde_json::json;
 use squad_core::{Env, Result};
 
+use crate::headless::Headless;
 use crate::{
     Host, Lineup, Plan, Settings, agent_file, claude, hooks, instructions, mcp, projection,
     prompts, skill,
@@ -63,8 +65,7 @@ impl Host for Cursor {
 
         for subagent in &lineup.subagents {
             let member = &subagent.member;
-            let Settings { model, effort, .. } = plan.settings(self, team, subagent)?;
-            let effort = effort.map(|effort| format!("[effort={effort}]"));
+            let settings = plan.settings(self, team, subagent)?;
             // Cursor takes no list of tools; this is the one limit that it has.
             let tools = subagent.limits.on(self.id())?.tools;
             let only_reads = tools
@@ -72,7 +73,7 @@ impl Host for Cursor {
             let fields = json!({
                 "name": member.id,
                 "description": subagent.description,
-                "model": model.map(|model| model + &effort.unwrap_or_default()),
+                "model": model_with_effort(&settings),
                 "readonly": only_reads.then_some(true),
             });
             let text = agent_file::render(&fields, &prompts::member(team, member));
@@ -107,9 +108,18 @@ impl Host for Cursor {
         )
     }
 
+    fn headless(&self) -> &dyn Headless {
+        self
+    }
+
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {
         hooks::answer(self, env, event, input)
     }
+}
+
+fn model_with_effort(settings: &Settings) -> Option<String> {
+    let effort = (settings.effort.as_ref()).map(|effort| format!("[effort={effort}]"));
+    Some(settings.model.clone()? + &effort.unwrap_or_default())
 }
 
 /// Cursor serves many vendors' models, and spells Claude's with dashes.

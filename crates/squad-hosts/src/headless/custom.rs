@@ -10,9 +10,12 @@ use squad_os::{fs, program};
 
 use super::reader::{Events, Output, Seen};
 use super::{Job, Prepared};
+use crate::lineup::Subagent;
 
 const PROMPT: &str = "{prompt}";
 const PROMPT_FILE: &str = "{prompt_file}";
+/// The member's model or the fallback, for a program that can choose one.
+const MODEL: &str = "SQUAD_MODEL";
 
 pub struct Custom {
     program: PathBuf,
@@ -61,20 +64,23 @@ impl Custom {
             })?;
             command.arg(word);
         }
+        let own = Subagent::read(job.team, job.member)?.preferences.model;
+        let model = job.model.map(str::to_owned).or(own);
+        command.env(MODEL, model.as_deref().unwrap_or_default());
         let name = self.program.file_name().unwrap_or_default();
         Ok(Prepared {
             command,
             stdin: String::new(),
             reader: Output::reader(Box::new(UsageLines)),
             client: name.to_string_lossy().into_owned(),
-            model: job.model.map(str::to_owned),
+            model,
             remarks: Vec::new(),
         })
     }
 }
 
 /// Fails if the system would refuse `prompt` as one argument.
-pub(crate) fn check_argument(prompt: &str) -> Result<()> {
+fn check_argument(prompt: &str) -> Result<()> {
     if prompt.len() > program::ARGUMENT_LIMIT {
         let [size, limit] = [prompt.len(), program::ARGUMENT_LIMIT].map(text::kilobytes);
         return Err(Error::new(format!(

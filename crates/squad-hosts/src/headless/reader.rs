@@ -54,7 +54,7 @@ pub enum Failure {
 }
 
 /// One program's lines of JSON.
-pub(crate) trait Events: Send {
+pub trait Events: Send {
     /// Notes what `event` says, and returns progress.
     fn read(&mut self, event: &Value, seen: &mut Seen) -> Option<String>;
 
@@ -64,7 +64,7 @@ pub(crate) trait Events: Send {
 
 /// What the events have said so far.
 #[derive(Default)]
-pub(crate) struct Seen {
+pub struct Seen {
     pub usage: Option<Usage>,
     /// Why the work failed, whatever the exit code will say.
     pub error: Option<String>,
@@ -162,6 +162,18 @@ impl Reader for Output {
             last_message: (self.seen.message.clone()).unwrap_or_else(|| printed.join("\n")),
             failure: self.failure(succeeded),
         }
+    }
+}
+
+/// Returns a tool call in a few words.
+pub fn doing(tool: &str, input: &Value) -> String {
+    let in_words = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str());
+    let file = in_words(&["file_path", "filePath", "path"]);
+    // A worktree's path is long, and the same every time.
+    let file = file.and_then(|path| path.rsplit(['/', '\\']).next());
+    match in_words(&["command", "CommandLine", "pattern"]).or(file) {
+        Some(object) => format!("{tool} {}", text::shorten(object, LINE_LIMIT)),
+        None => tool.to_owned(),
     }
 }
 

@@ -7,6 +7,20 @@ use super::{
     Action, Caller, Event, Hook, Kind, Reply, Run, guard, note, spawn, task_in, turn, work,
 };
 
+/// Returns `event` as it counts in a step of a run, where whoever calls is the step's member.
+///
+/// The run briefs the member and keeps the books itself, so only the rules are left to hooks.
+pub fn in_run(event: Event, env: &Env) -> Option<Event> {
+    let (Some(_), Some(member)) = (env.step, &env.member) else {
+        return Some(event);
+    };
+    let is_ruled = matches!(&event.kind, Kind::BeforeTool(call) if call.action != Action::Spawn);
+    is_ruled.then(|| Event {
+        caller: Caller::Agent(member.clone()),
+        ..event
+    })
+}
+
 /// Returns whether a handler could act on `event`, so that most calls need not open the team.
 pub fn may_act(event: &Event, env: &Env) -> bool {
     let is_named = matches!(event.caller, Caller::Agent(_));

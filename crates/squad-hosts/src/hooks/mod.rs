@@ -120,6 +120,7 @@ fn respond(dialect: &dyn Dialect, env: &Env, name: &str, input: &str) -> Result<
     let input = &serde_json::from_str(input)?;
     let Some(event) = dialect
         .parse(env, name, input)
+        .and_then(|event| handlers::in_run(event, env))
         .filter(|event| handlers::may_act(event, env))
     else {
         return Ok(None);

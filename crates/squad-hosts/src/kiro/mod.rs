@@ -1,10 +1,12 @@
 //! Kiro CLI. An agent's file holds its own server, permissions and hooks.
 
+mod headless;
 mod hook;
 
 use serde_json::{Value, json};
 use squad_core::{Env, Result, Team, env};
 
+use crate::headless::Headless;
 use crate::hooks::without_nulls;
 use crate::host::EVERYDAY_COMMANDS;
 use crate::lineup::COORDINATOR;
@@ -101,6 +103,10 @@ impl Host for Kiro {
 
     fn starts_at_root(&self) -> bool {
         true
+    }
+
+    fn headless(&self) -> &dyn Headless {
+        self
     }
 
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {

@@ -57,18 +57,7 @@ impl Dialect for OpenCode {
     }
 
     fn measure(&self, hook: &Hook) -> Option<Measure> {
-        let steps = hook.input["steps"].as_array()?.iter().filter_map(|step| {
-            let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
-            let sum = |counts: &[&Value]| counts.iter().filter_map(|count| count.as_u64()).sum();
-            let usage = Usage {
-                input_tokens: sum(&[&tokens["input"], &cache["read"], &cache["write"]]),
-                cached_tokens: cache["read"].as_u64(),
-                output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
-                // OpenCode says 0 for a price that it does not know, and for counts that it lacks.
-                usd: step["cost"].as_f64().filter(|usd| *usd > 0.0),
-            };
-            (usage.input_tokens > 0).then_some(usage)
-        });
+        let steps = hook.input["steps"].as_array()?.iter().filter_map(usage_of);
         Some(Measure {
             // The plugin counts afresh each time that it is loaded.
             conversation: hook.input["steps"][0]["id"].as_str()?.to_owned(),
@@ -95,4 +84,18 @@ impl Dialect for OpenCode {
     ) -> Result<Option<StandIn>> {
         StandIn::plain(self, &hook.team, member, is_generic)
     }
+}
+
+/// Returns the counts of one request, from the part that ends its step.
+pub fn usage_of(step: &Value) -> Option<Usage> {
+    let (tokens, cache) = (&step["tokens"], &step["tokens"]["cache"]);
+    let sum = |counts: &[&Value]| counts.iter().filter_map(|count| count.as_u64()).sum();
+    let usage = Usage {
+        input_tokens: sum(&[&tokens["input"], &cache["read"], &cache["write"]]),
+        cached_tokens: cache["read"].as_u64(),
+        output_tokens: sum(&[&tokens["output"], &tokens["reasoning"]]),
+        // OpenCode says 0 for a price that it does not know, and for counts that it lacks.
+        usd: step["cost"].as_f64().filter(|usd| *usd > 0.0),
+    };
+    (usage.input_tokens > 0).then_some(usage)
 }

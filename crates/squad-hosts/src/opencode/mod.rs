@@ -1,12 +1,14 @@
 //! OpenCode. It has no command hooks, so a small plugin forwards its events to `squad hook`.
 
+mod headless;
 mod hook;
 mod tools;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use squad_core::config::HookMode;
 use squad_core::{Env, Result, Team};
 
+use crate::headless::Headless;
 use crate::lineup::COORDINATOR;
 use crate::{
     Host, Lineup, Plan, Settings, agent_file, hooks, instructions, mcp, projection, prompts, skill,
@@ -110,8 +112,7 @@ impl Host for OpenCode {
         let config = config_file(team);
         // OpenCode rewrites a file that lacks it.
         plan.json_default(config, &["$schema"], "https://opencode.ai/config.json");
-        let server = json!({"type": "local", "command": ["squad", "state-mcp"]});
-        plan.json_key(config, &["mcp", mcp::SERVER], server);
+        plan.json_key(config, &["mcp", mcp::SERVER], server());
         if team.config.hooks != HookMode::Off {
             let plugin = format!("// {}\n{PLUGIN}", agent_file::MARK);
             plan.file(".opencode/plugins/squad.js", plugin);
@@ -126,6 +127,10 @@ impl Host for OpenCode {
         Ok(vec!["--agent".to_owned(), COORDINATOR.to_owned()])
     }
 
+    fn headless(&self) -> &dyn Headless {
+        self
+    }
+
     fn hook(&self, env: &Env, event: &str, input: &str) -> Result<Option<String>> {
         hooks::answer(self, env, event, input)
     }
@@ -134,6 +139,10 @@ impl Host for OpenCode {
 /// OpenCode also reads `agents/`; upstream's coordinator is in this one, and must not stay beside ours.
 fn agent_path(id: &str) -> String {
     format!(".opencode/agent/{id}.md")
+}
+
+fn server() -> Value {
+    json!({"type": "local", "command": ["squad", "state-mcp"]})
 }
 
 fn config_file(team: &Team) -> &'static str {

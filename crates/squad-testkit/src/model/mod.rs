@@ -14,9 +14,11 @@ use std::thread::JoinHandle;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Json};
-use axum::http::header::CONTENT_TYPE;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
+use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 pub use script::{Request, Script, Speaker, Step, Turn};
@@ -50,8 +52,12 @@ impl ScriptedModel {
                 let mut requests = requests.lock().expect("no handler panicked");
                 let step = script::next_step(&scripts, &request);
                 let events = (wire.write)(&step, &request.model, requests.len());
+                let is_limited = script::is_rate_limited(&scripts, &request);
                 requests.push(request);
-                ([(CONTENT_TYPE, "text/event-stream")], events)
+                if is_limited {
+                    return rate_limit();
+                }
+                ([(CONTENT_TYPE, "text/event-stream")], events).into_response()
             };
             router = router.route(wire.path, post(answer));
         }
@@ -99,6 +105,13 @@ impl Drop for ScriptedModel {
             let _ = thread.join();
         }
     }
+}
+
+/// Its words name no limit, so that a test shows what the host itself makes of the status.
+fn rate_limit() -> Response {
+    let body = json!({"type": "error", "error": {"type": "scripted", "message": "Slow down."}});
+    let wait = [(RETRY_AFTER, "1")];
+    (StatusCode::TOO_MANY_REQUESTS, wait, Json(body)).into_response()
 }
 
 fn serve(listener: TcpListener, router: Router, stopped: oneshot::Receiver<()>) {

@@ -6,6 +6,7 @@ use serde_json::Value;
 pub struct Script {
     marker: String,
     steps: Vec<Step>,
+    limited_model: Option<String>,
 }
 
 impl Script {
@@ -13,6 +14,15 @@ impl Script {
         Self {
             marker: marker.to_owned(),
             steps: steps.into_iter().collect(),
+            limited_model: None,
+        }
+    }
+
+    /// Makes the service answer HTTP 429 whenever this script's conversation asks for `model`.
+    pub fn rate_limited_on(self, model: &str) -> Self {
+        Self {
+            limited_model: Some(model.to_owned()),
+            ..self
         }
     }
 }
@@ -98,4 +108,11 @@ pub(super) fn next_step(scripts: &[Script], request: &Request) -> Step {
         .min_by_key(|(taken, _)| *taken)
         .and_then(|(taken, script)| script.steps.get(taken).cloned())
         .unwrap_or_else(|| Step::say("ok"))
+}
+
+pub(super) fn is_rate_limited(scripts: &[Script], request: &Request) -> bool {
+    scripts.iter().any(|script| {
+        script.limited_model.as_ref() == Some(&request.model)
+            && request.steps_since(&script.marker).is_some()
+    })
 }
