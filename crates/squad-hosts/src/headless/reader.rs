@@ -23,18 +23,12 @@ pub trait Reader {
     fn usage(&mut self) -> Option<Usage>;
 
     /// `succeeded` is what the exit code says.
-    fn finish(&mut self, succeeded: bool) -> Report;
+    fn finish(&mut self, succeeded: bool) -> Report {
+        self.finish_with_code(succeeded.then_some(0))
+    }
 
     /// The same, by the exit code itself, which may say more. A signal leaves none.
-    fn finish_with_code(&mut self, code: Option<i32>) -> Report {
-        let mut report = self.finish(code == Some(0));
-        if code == Some(TEMPORARY_FAILURE)
-            && !matches!(report.failure, Some(Failure::RateLimit { .. }))
-        {
-            report.failure = Some(Failure::RateLimit { retry_after: None });
-        }
-        report
-    }
+    fn finish_with_code(&mut self, code: Option<i32>) -> Report;
 }
 
 /// `EX_TEMPFAIL` of `sysexits.h`: try again later.
@@ -153,14 +147,15 @@ impl Reader for Output {
         self.seen.usage
     }
 
-    fn finish(&mut self, succeeded: bool) -> Report {
+    fn finish_with_code(&mut self, code: Option<i32>) -> Report {
+        self.seen.is_limited |= code == Some(TEMPORARY_FAILURE);
         let usage = self.usage();
         let printed = self.seen.tail.iter().filter(|(is_stderr, _)| !is_stderr);
         let printed: Vec<&str> = printed.map(|(_, line)| &**line).collect();
         Report {
             usage,
             last_message: (self.seen.message.clone()).unwrap_or_else(|| printed.join("\n")),
-            failure: self.failure(succeeded),
+            failure: self.failure(code == Some(0)),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod dialects;
 mod documented;
+#[cfg(unix)]
+mod headless;
 mod pairs;
 mod projection;
 mod prompts;

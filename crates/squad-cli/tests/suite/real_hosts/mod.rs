@@ -22,6 +22,7 @@ mod drivers;
 mod every_host;
 mod main_job;
 mod rules;
+mod runs;
 mod settings;
 mod upgrade;
 mod upstream;
