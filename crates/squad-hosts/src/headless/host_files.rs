@@ -29,7 +29,7 @@ const SHARED: [(&str, &[&str]); 2] = [
             "skills",
         ],
     ),
-    (".vscode", &["mcp.json"]),
+    (".vscode", &["mcp.json", "settings.json"]),
 ];
 
 /// Returns whether any host takes hooks, servers, agents, plugins or permissions from `path`.
