@@ -21,6 +21,7 @@ pub mod lockout;
 pub mod mailbox;
 pub mod markdown;
 pub mod memory;
+pub mod plan;
 pub mod policy;
 pub mod preferences;
 pub mod questions;
