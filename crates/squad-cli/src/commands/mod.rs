@@ -49,6 +49,7 @@ mod migrate;
 mod models;
 mod nap;
 mod notes;
+mod plan;
 mod retire;
 mod review;
 mod roles;
@@ -99,6 +100,7 @@ commands! {
     Forget => forget,
     Confirm => confirm,
     Skill => skill,
+    Plan => plan,
     Review => review,
     Lockout => lockout,
     Ask => ask,

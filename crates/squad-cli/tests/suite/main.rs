@@ -17,6 +17,7 @@ mod mailbox;
 mod mcp;
 mod memory;
 mod memory_classes;
+mod plan;
 mod prompts;
 #[cfg(target_os = "linux")]
 mod real_hosts;

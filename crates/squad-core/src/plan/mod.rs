@@ -11,8 +11,8 @@ mod validate;
 
 pub use prd::{MAX_PRD_BYTES, Prd, Source};
 pub use read::{Draft, read_draft};
-pub use stored::{all, edit, find, load, update};
-pub use validate::{MAX_ITEMS, Revision, revise};
+pub use stored::{all, edit, find, load, submit};
+pub use validate::{MAX_ITEMS, Revision, check};
 
 use std::fmt;
 
@@ -108,7 +108,55 @@ impl fmt::Display for State {
     }
 }
 
+impl Plan {
+    pub fn headline(&self) -> String {
+        let done = self.items.iter().filter(|it| it.state == State::Done).count();
+        let standing = match &self.approved {
+            Some(approval) => format!("approved by {}, {done} done", approval.by),
+            None => "not approved".to_owned(),
+        };
+        let count = crate::text::count(self.items.len(), "item", "items");
+        format!("Plan {} for {}: {count}, {standing}", self.name, self.source.path)
+    }
+}
+
+/// Shows the plan as a person is asked to approve it.
+impl fmt::Display for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.headline())?;
+        for item in &self.items {
+            write!(formatter, "\n\n{item}")?;
+        }
+        if !self.notes.is_empty() {
+            write!(formatter, "\n\nFrom the lead:\n- {}", self.notes.join("\n- "))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, title, owner, priority, size, .. } = self;
+        write!(formatter, "{id}  {title}\n    {owner}, {priority:?}, size {size:?}")?;
+        if self.state != State::Unstarted {
+            write!(formatter, ", {}{}", self.state, self.in_run())?;
+        }
+        for (label, list) in [("after", &self.dependencies), ("paths:", &self.paths)] {
+            if !list.is_empty() {
+                write!(formatter, "; {label} {}", list.join(", "))?;
+            }
+        }
+        let mut lines = self.description.lines().filter(|line| !line.is_empty());
+        lines.try_for_each(|line| write!(formatter, "\n    {line}"))
+    }
+}
+
 impl Item {
+    fn in_run(&self) -> String {
+        let run = self.run.as_ref();
+        run.map(|run| format!(" in run {run}")).unwrap_or_default()
+    }
+
     /// Returns the item as its owner is told it.
     pub fn task(&self) -> String {
         let mut task = self.title.clone();

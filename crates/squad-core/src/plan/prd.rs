@@ -114,8 +114,7 @@ fn content(shown: &str, input: impl Read) -> Result<String> {
 }
 
 fn sha256(text: &str) -> String {
-    let digest = Sha256::digest(text);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{:x}", Sha256::digest(text))
 }
 
 fn name(words: &str, identity: &str) -> String {

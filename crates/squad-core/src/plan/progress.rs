@@ -83,7 +83,7 @@ impl Plan {
             return Err(Error::new(format!("the plan {} is not approved", self.name))
                 .hint("show it to the user, and on their word run `squad plan approve`"));
         } else if item.state != State::Unstarted {
-            return Err(Error::new(format!("{id} is already {}{}", item.state, in_run(item)))
+            return Err(Error::new(format!("{id} is already {}{}", item.state, item.in_run()))
                 .hint(format!("to do it again, run `squad plan reopen {id}` first")));
         } else if !waits_for.is_empty() {
             return Err(Error::new(format!("{id} waits for {waits_for}"))
@@ -118,9 +118,4 @@ impl Plan {
         *item = item.as_planned();
         Ok(())
     }
-}
-
-fn in_run(item: &Item) -> String {
-    let run = item.run.as_ref();
-    run.map(|run| format!(" in run {run}")).unwrap_or_default()
 }

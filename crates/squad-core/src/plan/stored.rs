@@ -1,6 +1,6 @@
 //! Plans on disk: one file each, in the folder that hooks keep agents from editing.
 
-use super::{Plan, validate};
+use super::{Draft, Plan, Prd, Revision, validate};
 use crate::{Error, Result, Team, json, text};
 
 const FOLDER: &str = "governance/plans";
@@ -58,7 +58,7 @@ pub fn find(team: &Team, typed: Option<&str>) -> Result<Plan> {
 }
 
 /// Replaces the plan `name` by what `change` makes of it, with no other writer in between.
-pub fn update(
+fn update(
     team: &Team,
     name: &str,
     dry_run: bool,
@@ -75,7 +75,18 @@ pub fn update(
     Ok(plan)
 }
 
-/// As [`update`], for a plan that must exist.
+/// Stores the plan that `draft` makes for `prd`, and returns how it differs from an earlier one.
+pub fn submit(team: &Team, prd: &Prd, draft: Draft, dry_run: bool) -> Result<(Plan, Option<Revision>)> {
+    let mut differences = None;
+    let plan = update(team, &prd.name, dry_run, |old| {
+        let (plan, revision) = validate::revise(team, old.as_ref(), prd, draft)?;
+        differences = old.map(|_| revision);
+        Ok(plan)
+    })?;
+    Ok((plan, differences))
+}
+
+/// Changes a stored plan, with no other writer in between.
 pub fn edit(
     team: &Team,
     name: &str,

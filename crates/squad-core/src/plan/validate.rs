@@ -41,7 +41,7 @@ impl Revision {
 }
 
 /// Returns the plan that `draft` makes for `prd`. What has started in `old` stays as it is.
-pub fn revise(team: &Team, old: Option<&Plan>, prd: &Prd, draft: Draft) -> Result<(Plan, Revision)> {
+pub(super) fn revise(team: &Team, old: Option<&Plan>, prd: &Prd, draft: Draft) -> Result<(Plan, Revision)> {
     let before = old.map_or(&[][..], |old| &old.items);
     let items = checked(team, before, draft.items, draft.faults)?;
     let mut revision = Revision::default();
@@ -73,6 +73,11 @@ pub fn revise(team: &Team, old: Option<&Plan>, prd: &Prd, draft: Draft) -> Resul
         items: merged,
     };
     Ok((plan, revision))
+}
+
+/// Refuses a draft that would not be a plan by itself.
+pub fn check(team: &Team, draft: Draft) -> Result<Vec<Item>> {
+    checked(team, &[], draft.items, draft.faults)
 }
 
 /// Returns `items` with owners, paths and ids in their one spelling.

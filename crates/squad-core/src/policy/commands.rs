@@ -12,8 +12,8 @@ const CALLER: &str = "--caller";
 const SIGNATURES: [&str; 4] = ["--by", "--author", "--actor", "--reviewer"];
 
 /// The commands that record who ran them.
-const SIGNED: [&str; 8] = [
-    "ask", "decide", "forget", "learn", "lockout", "memory", "review", "skill",
+const SIGNED: [&str; 9] = [
+    "ask", "decide", "forget", "learn", "lockout", "memory", "plan", "review", "skill",
 ];
 
 /// The flags of those commands, and of `squad` itself, whose value is the next word.
@@ -31,6 +31,8 @@ const FLAGS_WITH_VALUE: &[&str] = &[
     "--body",
     "--description",
     "--paths",
+    "--plan",
+    "--prd",
     "--supersedes",
     "--reason",
     "--reviewer",
@@ -145,6 +147,9 @@ impl Guard<'_> {
             ),
             (_, ["lockout", "override", ..]) => {
                 for_the_user("is overriding a lockout", "override a lockout")
+            }
+            (Agent::Member(_), ["plan", "approve", ..]) => {
+                for_the_user("is approving a plan", "approve a plan")
             }
             (Agent::Coordinator, _) if is_verdict(call) => Ok(Some(coordinators_verdict())),
             (Agent::Coordinator, _) => Ok(None),

@@ -17,6 +17,7 @@ mod mailbox;
 mod memory;
 mod merges;
 mod nap;
+mod plan;
 mod policy;
 mod preferences;
 mod questions;
