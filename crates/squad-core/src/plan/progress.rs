@@ -41,6 +41,23 @@ impl Plan {
         })
     }
 
+    /// Returns a few characters that change whenever what a person would approve does.
+    pub fn version(&self) -> String {
+        let items: Vec<_> = self.items.iter().map(Item::as_planned).collect();
+        let content = serde_json::json!([self.source, items]).to_string();
+        format!("{:08x}", xxhash_rust::xxh3::xxh3_64(content.as_bytes()) >> 32)
+    }
+
+    /// Returns the items, each after its dependencies.
+    pub fn in_order(&self) -> Vec<&Item> {
+        let (mut left, mut order): (Vec<_>, _) = (self.items.iter().collect(), Vec::new());
+        let is_free = |left: &[&Item], item: &Item| !left.iter().any(|it| item.dependencies.contains(&it.id));
+        while let Some(free) = left.iter().position(|item| is_free(&left, item)) {
+            order.push(left.remove(free));
+        }
+        order
+    }
+
     pub fn is_done(&self) -> bool {
         self.items.iter().all(|item| item.state == State::Done)
     }
@@ -96,13 +113,11 @@ impl Plan {
 
     /// Records that an item's work is in the user's checkout, whoever began it.
     pub fn finish(&mut self, id: &str) -> Result<()> {
-        match self.item(id)?.state {
-            State::Unstarted => self.start(id, None)?,
-            State::Done => return Ok(()),
-            State::Started | State::Failed => {}
+        if self.item(id)?.state == State::Unstarted {
+            self.start(id, None)?;
         }
         let item = self.item_mut(id)?;
-        (item.state, item.run) = (State::Done, None);
+        (item.state, item.run, item.commit) = (State::Done, None, None);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use jsonc_parser::ParseOptions;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::{Item, Priority, Size};
@@ -69,24 +70,31 @@ fn candidates(answer: &str) -> Vec<String> {
     }
     blocks.retain(|block| opens(block));
     blocks.reverse();
-    blocks.extend(bare(answer));
+    blocks.extend(bare(answer).into_iter().rev());
     blocks
 }
 
-/// Returns the value that begins where JSON first does, as prose has brackets too.
-fn bare(answer: &str) -> Option<String> {
-    let is_json = |(at, bracket): &(usize, &str)| {
-        let next = answer[at + 1..].trim_start();
-        next.starts_with(if *bracket == "[" { '{' } else { '"' }) || next.starts_with("//")
-    };
-    let (start, bracket) = answer.match_indices(['{', '[']).find(is_json)?;
-    let rest = &answer[start..];
-    let mut strict = serde_json::Deserializer::from_str(rest).into_iter::<serde::de::IgnoredAny>();
-    let end = match strict.next() {
-        Some(Ok(_)) => strict.byte_offset(),
-        _ => (rest.rfind(if bracket == "[" { ']' } else { '}' })).map_or(rest.len(), |at| at + 1),
-    };
-    Some(rest[..end].to_owned())
+/// Returns the values that stand among prose, which has brackets of its own.
+fn bare(mut rest: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    loop {
+        let is_json = |(at, bracket): &(usize, &str)| {
+            let next = rest[at + 1..].trim_start();
+            next.starts_with(if *bracket == "[" { '{' } else { '"' }) || next.starts_with("//")
+        };
+        let Some((start, bracket)) = rest.match_indices(['{', '[']).find(is_json) else {
+            return values;
+        };
+        rest = &rest[start..];
+        let mut strict = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let closing = if bracket == "[" { ']' } else { '}' };
+        let end = match strict.next() {
+            Some(Ok(_)) => strict.byte_offset(),
+            _ => rest.rfind(closing).map_or(rest.len(), |at| at + 1),
+        };
+        values.push(rest[..end].to_owned());
+        rest = &rest[end..];
+    }
 }
 
 fn draft(value: &Value) -> Result<Option<Draft>> {

@@ -43,6 +43,7 @@ fn a_plan_is_found_however_a_model_wraps_it() {
         format!("{{\"workItems\": {list}}}"),
         format!("{{\"plan\": {{\"items\": {list}}}}}"),
         format!("See [the PRD] and {{this}}: {list} That is all [1]."),
+        format!("{{\"usage\": 1}}\n{old}\n{list}\n{{\"usage\": 2}}"),
         format!("Here:\r\n\r\n```json\r\n{list}\r\n```\r\nAny {{questions}}?"),
         format!("```json\n{old}\n```\nOr better:\n~~~\n{list}\n~~~\n```json\n{{\"port\": 1}}\n```"),
         format!("1. The plan:\n   ```jsonc\n   // items\n   {{\"items\": {list},}}\n   ```"),
