@@ -85,8 +85,14 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             format!("Started {}", items.ids.join(", ")),
             each(items, |plan, id| plan.start(id, None))?,
         ),
-        Action::Done(items) => (format!("Finished {}", items.ids.join(", ")), each(items, Plan::finish)?),
-        Action::Reopen(items) => (format!("Reopened {}", items.ids.join(", ")), each(items, Plan::reopen)?),
+        Action::Done(items) => (
+            format!("Finished {}", items.ids.join(", ")),
+            each(items, Plan::finish)?,
+        ),
+        Action::Reopen(items) => (
+            format!("Reopened {}", items.ids.join(", ")),
+            each(items, Plan::reopen)?,
+        ),
     };
     let line = format!("{verb}. {}", outlook(&plan));
     output.report(ui, &with_ready(&plan)?, line, &staleness(team, &plan))
@@ -105,16 +111,21 @@ fn read_items(file: &Path) -> CommandResult<String> {
         return text_or_stdin("-");
     }
     let bytes = files::read_limited(file)?.ok_or_else(|| {
-        Error::new(format!("there is no file {}", text::shorten(&file.to_string_lossy(), 80)))
-            .hint("give the file that holds the items, or `-` to pipe them")
+        Error::new(format!(
+            "there is no file {}",
+            text::shorten(&file.to_string_lossy(), 80)
+        ))
+        .hint("give the file that holds the items, or `-` to pipe them")
     })?;
     Ok(text::decode(&bytes).into_owned())
 }
 
 fn outside_a_run(env: &Env) -> Result<()> {
     match env.run {
-        Some(_) => Err(Error::new("nothing inside a run approves or changes a plan")
-            .hint("the run records its own progress; say in your report what should change")),
+        Some(_) => Err(
+            Error::new("nothing inside a run approves or changes a plan")
+                .hint("the run records its own progress; say in your report what should change"),
+        ),
         None => Ok(()),
     }
 }
@@ -131,7 +142,14 @@ fn post(ui: &mut Ui, env: &Env, team: &Team, file: &Path, output: &Output) -> Co
     output.report(ui, &json!({ "items": items }), line, &[])
 }
 
-fn submit(ui: &mut Ui, env: &Env, team: &Team, file: &Path, prd: Option<&Path>, output: &Output) -> CommandResult {
+fn submit(
+    ui: &mut Ui,
+    env: &Env,
+    team: &Team,
+    file: &Path,
+    prd: Option<&Path>,
+    output: &Output,
+) -> CommandResult {
     outside_a_run(env)?;
     let prd = prd.filter(|prd| *prd != file).ok_or_else(|| {
         Error::new("a plan needs the PRD that it was made from")
@@ -176,8 +194,13 @@ fn with_ready(plan: &Plan) -> Result<serde_json::Value> {
 /// Says what can happen next.
 fn outlook(plan: &Plan) -> String {
     let ready: Vec<_> = plan.ready().iter().map(|item| &*item.id).collect();
-    let open = plan.items.iter().filter(|it| matches!(it.state, State::Started | State::Failed));
-    let open: Vec<_> = open.map(|item| format!("{} ({})", item.id, item.state)).collect();
+    let open = plan
+        .items
+        .iter()
+        .filter(|it| matches!(it.state, State::Started | State::Failed));
+    let open: Vec<_> = open
+        .map(|item| format!("{} ({})", item.id, item.state))
+        .collect();
     if plan.approved.is_none() {
         "Nothing starts until the user approves: `squad plan approve`.".to_owned()
     } else if plan.is_done() {
@@ -191,6 +214,7 @@ fn outlook(plan: &Plan) -> String {
 
 fn staleness(team: &Team, plan: &Plan) -> Vec<String> {
     let path = &plan.source.path;
-    let warning = || format!("warning: {path} has changed since this plan was made; have the lead revise it");
+    let warning =
+        || format!("warning: {path} has changed since this plan was made; have the lead revise it");
     plan.is_outdated(team).then(warning).into_iter().collect()
 }

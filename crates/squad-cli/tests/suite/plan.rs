@@ -16,7 +16,8 @@ fn planned() -> TestRepo {
     repo.write("prd.md", "# Payments\n");
     let submit = ["plan", "submit", "-", "--prd", "prd.md"];
     let before = repo.files();
-    repo.squad_with_stdin(&[&submit[..], &["--dry-run"]].concat(), ITEMS).success();
+    repo.squad_with_stdin(&[&submit[..], &["--dry-run"]].concat(), ITEMS)
+        .success();
     assert_eq!(repo.files(), before);
     repo.squad_with_stdin(&submit, ITEMS).success();
     repo
@@ -26,7 +27,15 @@ fn planned() -> TestRepo {
 fn a_conversation_works_through_a_plan() {
     let repo = planned();
     let mut seen = String::new();
-    for line in ["show", "start WI-1", "approve", "ready", "start WI-1", "done WI-1", "list"] {
+    for line in [
+        "show",
+        "start WI-1",
+        "approve",
+        "ready",
+        "start WI-1",
+        "done WI-1",
+        "list",
+    ] {
         let words: Vec<_> = std::iter::once("plan").chain(line.split(' ')).collect();
         seen += &format!("$ {line}\n{}", repo.squad(&words));
     }
@@ -42,7 +51,12 @@ fn neither_a_member_nor_a_run_approves() {
     let repo = planned();
     let before = repo.files();
     for (name, value) in [("SQUAD_MEMBER", "mira"), ("SQUAD_RUN", "r1")] {
-        let run = repo.run(repo.command(SQUAD).args(["plan", "approve"]).env(name, value), "");
+        let run = repo.run(
+            repo.command(SQUAD)
+                .args(["plan", "approve"])
+                .env(name, value),
+            "",
+        );
         assert_eq!(run.code, Some(1), "{run}");
     }
     assert_eq!(repo.files(), before);

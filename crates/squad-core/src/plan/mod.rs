@@ -110,13 +110,20 @@ impl fmt::Display for State {
 
 impl Plan {
     pub fn headline(&self) -> String {
-        let done = self.items.iter().filter(|it| it.state == State::Done).count();
+        let done = self
+            .items
+            .iter()
+            .filter(|it| it.state == State::Done)
+            .count();
         let standing = match &self.approved {
             Some(approval) => format!("approved by {}, {done} done", approval.by),
             None => "not approved".to_owned(),
         };
         let count = crate::text::count(self.items.len(), "item", "items");
-        format!("Plan {} for {}: {count}, {standing}", self.name, self.source.path)
+        format!(
+            "Plan {} for {}: {count}, {standing}",
+            self.name, self.source.path
+        )
     }
 }
 
@@ -128,7 +135,11 @@ impl fmt::Display for Plan {
             write!(formatter, "\n\n{item}")?;
         }
         if !self.notes.is_empty() {
-            write!(formatter, "\n\nFrom the lead:\n- {}", self.notes.join("\n- "))?;
+            write!(
+                formatter,
+                "\n\nFrom the lead:\n- {}",
+                self.notes.join("\n- ")
+            )?;
         }
         Ok(())
     }
@@ -136,8 +147,18 @@ impl fmt::Display for Plan {
 
 impl fmt::Display for Item {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, title, owner, priority, size, .. } = self;
-        write!(formatter, "{id}  {title}\n    {owner}, {priority:?}, size {size:?}")?;
+        let Self {
+            id,
+            title,
+            owner,
+            priority,
+            size,
+            ..
+        } = self;
+        write!(
+            formatter,
+            "{id}  {title}\n    {owner}, {priority:?}, size {size:?}"
+        )?;
         if self.state != State::Unstarted {
             write!(formatter, ", {}{}", self.state, self.in_run())?;
         }

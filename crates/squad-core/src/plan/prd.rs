@@ -35,8 +35,9 @@ pub struct Prd {
 impl Prd {
     pub fn read(team: &Team, path: &Path) -> Result<Self> {
         if path.is_dir() {
-            return Err(Error::new(format!("{} is a folder", path.display()))
-                .hint("give the PRD's file"));
+            return Err(
+                Error::new(format!("{} is a folder", path.display())).hint("give the PRD's file")
+            );
         }
         let file = squad_os::fs::File::open(path)
             .map_err(|error| Error::from(error).hint("give the PRD's file, or `-` to pipe it"))?;
@@ -81,7 +82,9 @@ impl Plan {
     pub fn is_outdated(&self, team: &Team) -> bool {
         let path = team.files.resolve(&team.root().join(&self.source.path));
         // A PRD that was moved or cannot be read leaves its plan as good as it was.
-        let path = path.ok().filter(|it| self.source.in_repository && it.is_file());
+        let path = path
+            .ok()
+            .filter(|it| self.source.in_repository && it.is_file());
         let prd = path.and_then(|path| Prd::read(team, &path).ok());
         prd.is_some_and(|prd| prd.source.sha256 != self.source.sha256)
     }
@@ -89,15 +92,23 @@ impl Plan {
 
 fn content(shown: &str, input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    input.take(MAX_PRD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input
+        .take(MAX_PRD_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     let decoded = text::decode(&bytes);
     let refuse = |what: &str, hint: &str| Err(Error::new(format!("{shown} {what}")).hint(hint));
     if decoded.contains('\0') || decoded.starts_with("%PDF-") {
-        return refuse("is not a text file", "export the PRD as Markdown or plain text, in UTF-8");
+        return refuse(
+            "is not a text file",
+            "export the PRD as Markdown or plain text, in UTF-8",
+        );
     }
     if bytes.len() > MAX_PRD_BYTES {
         let what = format!("is over the {} KB limit for a PRD", MAX_PRD_BYTES >> 10);
-        return refuse(&what, "take out embedded images, or split it and plan each part");
+        return refuse(
+            &what,
+            "take out embedded images, or split it and plan each part",
+        );
     }
     if !text::is_well_formed(&bytes) {
         return refuse("is not valid UTF-8", "save it as UTF-8");
@@ -119,5 +130,9 @@ fn sha256(text: &str) -> String {
 
 fn name(words: &str, identity: &str) -> String {
     let slug = Some(text::slug(words, 30)).filter(|slug| !slug.is_empty());
-    format!("{}-{}", slug.as_deref().unwrap_or("prd"), &sha256(identity)[..6])
+    format!(
+        "{}-{}",
+        slug.as_deref().unwrap_or("prd"),
+        &sha256(identity)[..6]
+    )
 }

@@ -12,8 +12,9 @@ use crate::{Error, Result, text};
 impl Plan {
     pub fn approve(&mut self, actor: &Actor) -> Result<()> {
         if !actor.is_person {
-            return Err(Error::new("only a person approves a plan")
-                .hint("show it to the user; they run `squad plan approve`, or tell the coordinator to"));
+            return Err(Error::new("only a person approves a plan").hint(
+                "show it to the user; they run `squad plan approve`, or tell the coordinator to",
+            ));
         }
         self.approved.get_or_insert_with(|| Approval {
             by: actor.id.clone(),
@@ -45,13 +46,17 @@ impl Plan {
     pub fn version(&self) -> String {
         let items: Vec<_> = self.items.iter().map(Item::as_planned).collect();
         let content = serde_json::json!([self.source, items]).to_string();
-        format!("{:08x}", xxhash_rust::xxh3::xxh3_64(content.as_bytes()) >> 32)
+        format!(
+            "{:08x}",
+            xxhash_rust::xxh3::xxh3_64(content.as_bytes()) >> 32
+        )
     }
 
     /// Returns the items, each after its dependencies.
     pub fn in_order(&self) -> Vec<&Item> {
         let (mut left, mut order): (Vec<_>, _) = (self.items.iter().collect(), Vec::new());
-        let is_free = |left: &[&Item], item: &Item| !left.iter().any(|it| item.dependencies.contains(&it.id));
+        let is_free =
+            |left: &[&Item], item: &Item| !left.iter().any(|it| item.dependencies.contains(&it.id));
         while let Some(free) = left.iter().position(|item| is_free(&left, item)) {
             order.push(left.remove(free));
         }
@@ -72,7 +77,9 @@ impl Plan {
     /// Returns what may start now: the head of the longest chain first, then by priority.
     pub fn ready(&self) -> Vec<&Item> {
         let may_start = |item: &&Item| {
-            self.approved.is_some() && item.state == State::Unstarted && self.waits_for(item).is_empty()
+            self.approved.is_some()
+                && item.state == State::Unstarted
+                && self.waits_for(item).is_empty()
         };
         let mut ready: Vec<_> = self.items.iter().filter(may_start).collect();
         let mut chains = HashMap::new();
@@ -85,7 +92,10 @@ impl Plan {
         if let Some(weight) = known.get(&*item.id) {
             return *weight;
         }
-        let dependants = self.items.iter().filter(|it| it.dependencies.contains(&item.id));
+        let dependants = self
+            .items
+            .iter()
+            .filter(|it| it.dependencies.contains(&item.id));
         let after = dependants.map(|it| self.chain(it, known)).max();
         let weight = item.size.weight() + after.unwrap_or(0);
         known.insert(&item.id, weight);
@@ -97,11 +107,16 @@ impl Plan {
         let item = self.item(id)?;
         let (id, waits_for) = (&item.id, self.waits_for(item).join(", "));
         if self.approved.is_none() {
-            return Err(Error::new(format!("the plan {} is not approved", self.name))
-                .hint("show it to the user, and on their word run `squad plan approve`"));
+            return Err(
+                Error::new(format!("the plan {} is not approved", self.name))
+                    .hint("show it to the user, and on their word run `squad plan approve`"),
+            );
         } else if item.state != State::Unstarted {
-            return Err(Error::new(format!("{id} is already {}{}", item.state, item.in_run()))
-                .hint(format!("to do it again, run `squad plan reopen {id}` first")));
+            return Err(
+                Error::new(format!("{id} is already {}{}", item.state, item.in_run())).hint(
+                    format!("to do it again, run `squad plan reopen {id}` first"),
+                ),
+            );
         } else if !waits_for.is_empty() {
             return Err(Error::new(format!("{id} waits for {waits_for}"))
                 .hint("`squad plan ready` lists what can start"));
@@ -124,10 +139,13 @@ impl Plan {
     /// Makes an item unstarted again. Its run, if it had one, keeps its branch.
     pub fn reopen(&mut self, id: &str) -> Result<()> {
         let id = &self.item(id)?.id.clone();
-        let builds_on_it = |it: &&Item| it.state != State::Unstarted && it.dependencies.contains(id);
+        let builds_on_it =
+            |it: &&Item| it.state != State::Unstarted && it.dependencies.contains(id);
         if let Some(Item { id: other, .. }) = self.items.iter().find(builds_on_it) {
-            return Err(Error::new(format!("{other} was started on the result of {id}"))
-                .hint(format!("reopen {other} first, or add a follow-up item")));
+            return Err(
+                Error::new(format!("{other} was started on the result of {id}"))
+                    .hint(format!("reopen {other} first, or add a follow-up item")),
+            );
         }
         let item = self.item_mut(id)?;
         *item = item.as_planned();

@@ -62,7 +62,9 @@ fn candidates(answer: &str) -> Vec<String> {
     let (mut blocks, mut open) = (Vec::new(), None);
     for event in Parser::new(answer) {
         match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(kind)), _) if kind.is_fenced() => open = Some(String::new()),
+            (Event::Start(Tag::CodeBlock(kind)), _) if kind.is_fenced() => {
+                open = Some(String::new())
+            }
             (Event::Text(text), Some(block)) => *block += &text,
             (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
             _ => {}
@@ -116,12 +118,16 @@ fn draft(value: &Value) -> Result<Option<Draft>> {
     };
     let mut draft = Draft::default();
     for note in notes {
-        draft.notes.push(secrets::mask(&text::one_line(&note))?.into_owned());
+        draft
+            .notes
+            .push(secrets::mask(&text::one_line(&note))?.into_owned());
     }
     for (index, value) in list.iter().enumerate() {
         match value.as_object() {
             Some(fields) => draft.add(index + 1, fields)?,
-            None => draft.faults.push(format!("item {} is not a JSON object", index + 1)),
+            None => draft
+                .faults
+                .push(format!("item {} is not a JSON object", index + 1)),
         }
     }
     Ok(Some(draft))
@@ -137,7 +143,9 @@ impl Draft {
                 _ if line.is_empty() => {}
                 "id" => item.id = line,
                 "title" => item.title = line,
-                "name" | "summary" | "task" if item.title.is_empty() && !fields.contains_key("title") => {
+                "name" | "summary" | "task"
+                    if item.title.is_empty() && !fields.contains_key("title") =>
+                {
                     item.title = text::shorten(&line, 120).into_owned();
                     item.description += if item.title == line { "" } else { &whole };
                 }
@@ -145,7 +153,9 @@ impl Draft {
                 "owner" | "assignee" | "member" | "agent" => item.owner = line,
                 "paths" | "path" | "files" => item.paths.extend(list(value)),
                 "dependencies" | "dependson" | "depends" | "deps" | "after" | "needs"
-                | "blockedby" | "requires" | "prerequisites" => item.dependencies.extend(list(value)),
+                | "blockedby" | "requires" | "prerequisites" => {
+                    item.dependencies.extend(list(value))
+                }
                 "priority" => match &*name_key(&line) {
                     "p0" | "0" | "high" | "critical" => item.priority = Priority::P0,
                     "p1" | "1" | "medium" | "normal" => item.priority = Priority::P1,
@@ -156,7 +166,9 @@ impl Draft {
                     "s" | "xs" | "small" => item.size = Size::S,
                     "m" | "medium" => item.size = Size::M,
                     "l" | "large" => item.size = Size::L,
-                    _ => faults.push(format!("the size `{line}` is not S, M or L; split anything larger")),
+                    _ => faults.push(format!(
+                        "the size `{line}` is not S, M or L; split anything larger"
+                    )),
                 },
                 // Progress is ours to keep, and comes back when a shown plan is edited.
                 "state" | "status" | "run" | "commit" => {}
@@ -176,7 +188,8 @@ impl Draft {
             id => id.to_owned(),
         };
         let faults = faults.into_iter();
-        self.faults.extend(faults.map(|fault| format!("{name}: {fault}")));
+        self.faults
+            .extend(faults.map(|fault| format!("{name}: {fault}")));
         self.items.push(item);
         Ok(())
     }
@@ -197,7 +210,9 @@ fn list(value: &Value) -> Vec<String> {
         Value::String(text) => text.split(',').map(str::to_owned).collect(),
         other => texts(other),
     };
-    entries.iter_mut().for_each(|entry| *entry = text::one_line(entry));
+    entries
+        .iter_mut()
+        .for_each(|entry| *entry = text::one_line(entry));
     entries.retain(|entry| !matches!(&*entry.to_lowercase(), "" | "none" | "-" | "—"));
     entries
 }

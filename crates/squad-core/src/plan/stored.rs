@@ -20,8 +20,13 @@ pub fn load(team: &Team, name: &str) -> Result<Option<Plan>> {
         .find(|id| !plan.items.iter().any(|item| item.id == **id))
         .map(|id| format!("an item depends on `{id}`, which is no item's id"));
     match unknown.or_else(|| validate::cycle(&plan.items.iter().collect::<Vec<_>>())) {
-        Some(fault) => Err(Error::new(format!("{file}: {fault}")).hint("correct the file and try again")),
-        None => Ok(Some(Plan { name: name.to_owned(), ..plan })),
+        Some(fault) => {
+            Err(Error::new(format!("{file}: {fault}")).hint("correct the file and try again"))
+        }
+        None => Ok(Some(Plan {
+            name: name.to_owned(),
+            ..plan
+        })),
     }
 }
 
@@ -29,13 +34,21 @@ pub fn all(team: &Team) -> Result<Vec<Plan>> {
     let files = team.files.list(&team.path(FOLDER))?;
     let files = files.iter().filter(|file| !file.name.starts_with('.'));
     let names = files.filter_map(|file| file.name.strip_suffix(".json"));
-    names.filter_map(|name| load(team, name).transpose()).collect()
+    names
+        .filter_map(|name| load(team, name).transpose())
+        .collect()
 }
 
 /// Returns the plan with this name or PRD; without one, the only plan that is unfinished.
 pub fn find(team: &Team, typed: Option<&str>) -> Result<Plan> {
     let mut plans = all(team)?;
-    let names = |plans: &[Plan]| plans.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
+    let names = |plans: &[Plan]| {
+        plans
+            .iter()
+            .map(|it| &*it.name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     if plans.is_empty() {
         return Err(Error::new("the team has no plan")
             .hint("make one with `squad run --prd <file>`, or ask the coordinator to plan a PRD"));
@@ -50,7 +63,8 @@ pub fn find(team: &Team, typed: Option<&str>) -> Result<Plan> {
         1 => Ok(plans.swap_remove(0)),
         0 => {
             let typed = text::one_line(typed.unwrap_or_default());
-            Err(Error::new(format!("no plan is named `{typed}`")).hint(format!("choose one of: {known}")))
+            Err(Error::new(format!("no plan is named `{typed}`"))
+                .hint(format!("choose one of: {known}")))
         }
         _ => Err(Error::new("the team has several plans")
             .hint(format!("add `--plan` and one of: {}", names(&plans)))),
@@ -76,7 +90,12 @@ fn update(
 }
 
 /// Stores the plan that `draft` makes for `prd`, and returns how it differs from an earlier one.
-pub fn submit(team: &Team, prd: &Prd, draft: Draft, dry_run: bool) -> Result<(Plan, Option<Revision>)> {
+pub fn submit(
+    team: &Team,
+    prd: &Prd,
+    draft: Draft,
+    dry_run: bool,
+) -> Result<(Plan, Option<Revision>)> {
     let mut differences = None;
     let plan = update(team, &prd.name, dry_run, |old| {
         let (plan, revision) = validate::revise(team, old.as_ref(), prd, draft)?;

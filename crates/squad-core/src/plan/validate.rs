@@ -33,21 +33,34 @@ impl Revision {
             ("Added", &self.added),
             ("Changed", &self.changed),
             ("Dropped", &self.dropped),
-            ("Already started, so not changed (that takes a follow-up item)", &self.kept),
+            (
+                "Already started, so not changed (that takes a follow-up item)",
+                &self.kept,
+            ),
         ];
         let kinds = kinds.into_iter().filter(|(_, ids)| !ids.is_empty());
-        kinds.map(|(kind, ids)| format!("{kind}: {}.", ids.join(", "))).collect()
+        kinds
+            .map(|(kind, ids)| format!("{kind}: {}.", ids.join(", ")))
+            .collect()
     }
 }
 
 /// Returns the plan that `draft` makes for `prd`. What has started in `old` stays as it is.
-pub(super) fn revise(team: &Team, old: Option<&Plan>, prd: &Prd, draft: Draft) -> Result<(Plan, Revision)> {
+pub(super) fn revise(
+    team: &Team,
+    old: Option<&Plan>,
+    prd: &Prd,
+    draft: Draft,
+) -> Result<(Plan, Revision)> {
     let before = old.map_or(&[][..], |old| &old.items);
     let items = checked(team, before, draft.items, draft.faults)?;
     let mut revision = Revision::default();
     let find = |items: &[Item], id: &str| items.iter().position(|item| item.id == id);
     let mut merged = Vec::new();
-    for item in before.iter().filter(|item| find(&items, &item.id).is_none()) {
+    for item in before
+        .iter()
+        .filter(|item| find(&items, &item.id).is_none())
+    {
         match item.state {
             State::Unstarted => revision.dropped.push(item.id.clone()),
             _ => merged.push(item.clone()),
@@ -81,23 +94,35 @@ pub fn check(team: &Team, draft: Draft) -> Result<Vec<Item>> {
 }
 
 /// Returns `items` with owners, paths and ids in their one spelling.
-fn checked(team: &Team, before: &[Item], mut items: Vec<Item>, mut faults: Vec<String>) -> Result<Vec<Item>> {
+fn checked(
+    team: &Team,
+    before: &[Item],
+    mut items: Vec<Item>,
+    mut faults: Vec<String>,
+) -> Result<Vec<Item>> {
     let started = || before.iter().filter(|item| item.state != State::Unstarted);
     if items.len() > MAX_ITEMS {
         let count = items.len();
-        return Err(Error::new(format!("the plan has {count} items; the limit is {MAX_ITEMS}"))
-            .hint("join small items, or split the PRD"));
+        return Err(Error::new(format!(
+            "the plan has {count} items; the limit is {MAX_ITEMS}"
+        ))
+        .hint("join small items, or split the PRD"));
     }
     if items.is_empty() && faults.is_empty() && started().next().is_none() {
         faults.push("it has no items".to_owned());
     }
     // Ids name branches, and some file systems ignore case.
-    let mut ids: HashMap<_, _> = started().map(|it| (it.id.to_lowercase(), it.id.clone())).collect();
+    let mut ids: HashMap<_, _> = started()
+        .map(|it| (it.id.to_lowercase(), it.id.clone()))
+        .collect();
     let mut seen = HashSet::new();
     for (index, item) in items.iter_mut().enumerate() {
         let (id, lower) = (&item.id, item.id.to_lowercase());
         if id.is_empty() {
-            faults.push(format!("item {} has no id; give it one such as WI-{0}", index + 1));
+            faults.push(format!(
+                "item {} has no id; give it one such as WI-{0}",
+                index + 1
+            ));
         } else if !is_id(id) {
             faults.push(format!(
                 "the id `{}` must be up to {MAX_ID_LENGTH} letters, digits, `-`, `_` or `.`",
@@ -129,25 +154,39 @@ fn checked(team: &Team, before: &[Item], mut items: Vec<Item>, mut faults: Vec<S
         let more = faults.split_off(MAX_FAULTS_SHOWN).len();
         faults.push(format!("and {more} more"));
     }
-    Err(Error::new(format!("the plan is not valid:\n- {}", faults.join("\n- ")))
-        .hint("correct these and submit the whole plan again"))
+    Err(
+        Error::new(format!("the plan is not valid:\n- {}", faults.join("\n- ")))
+            .hint("correct these and submit the whole plan again"),
+    )
 }
 
 fn is_id(id: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    id.len() <= MAX_ID_LENGTH && id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(is_allowed)
+    id.len() <= MAX_ID_LENGTH
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(is_allowed)
 }
 
 /// Resolves what `item` names, and returns its faults.
-fn settle(team: &Team, roster: &Roster, ids: &HashMap<String, String>, item: &mut Item) -> Vec<String> {
+fn settle(
+    team: &Team,
+    roster: &Roster,
+    ids: &HashMap<String, String>,
+    item: &mut Item,
+) -> Vec<String> {
     let mut faults = Vec::new();
     if item.title.is_empty() {
         faults.push("it has no title".to_owned());
     } else if item.title.chars().count() > MAX_TITLE_LENGTH {
-        faults.push(format!("the title is over {MAX_TITLE_LENGTH} characters; put the rest in the description"));
+        faults.push(format!(
+            "the title is over {MAX_TITLE_LENGTH} characters; put the rest in the description"
+        ));
     }
     if item.description.len() > MAX_DESCRIPTION_BYTES {
-        faults.push(format!("the description is over {} KB", MAX_DESCRIPTION_BYTES >> 10));
+        faults.push(format!(
+            "the description is over {} KB",
+            MAX_DESCRIPTION_BYTES >> 10
+        ));
     }
     // Models write `Mira (Backend)`.
     let bare = item.owner.split('(').next().unwrap_or_default();
@@ -158,7 +197,10 @@ fn settle(team: &Team, roster: &Roster, ids: &HashMap<String, String>, item: &mu
             let agents: Vec<_> = roster.agents().map(|agent| &*agent.id).collect();
             let what = match item.owner.as_str() {
                 "" => "it has no owner".to_owned(),
-                typed => format!("the owner `{}` is not a working member", text::shorten(typed, 60)),
+                typed => format!(
+                    "the owner `{}` is not a working member",
+                    text::shorten(typed, 60)
+                ),
             };
             faults.push(format!("{what}; choose one of: {}", agents.join(", ")));
         }
@@ -170,14 +212,21 @@ fn settle(team: &Team, roster: &Roster, ids: &HashMap<String, String>, item: &mu
         Ok(paths) => item.paths = paths,
         Err(error) => faults.push(error.in_one_line()),
     }
-    if let Some(path) = item.paths.iter().find(|path| path.split('/').any(|part| part == ".git")) {
+    if let Some(path) = item
+        .paths
+        .iter()
+        .find(|path| path.split('/').any(|part| part == ".git"))
+    {
         faults.push(format!("`{path}` is git's own, and no item may change it"));
     }
     for typed in std::mem::take(&mut item.dependencies) {
         match ids.get(&typed.to_lowercase()) {
             Some(id) if item.dependencies.contains(id) => {}
             Some(id) => item.dependencies.push(id.clone()),
-            None => faults.push(format!("it depends on `{}`, which is no item's id", text::shorten(&typed, 60))),
+            None => faults.push(format!(
+                "it depends on `{}`, which is no item's id",
+                text::shorten(&typed, 60)
+            )),
         }
     }
     faults
@@ -186,7 +235,10 @@ fn settle(team: &Team, roster: &Roster, ids: &HashMap<String, String>, item: &mu
 /// Names a cycle among `items`, if there is one.
 pub(super) fn cycle(items: &[&Item]) -> Option<String> {
     let mut left: Vec<&Item> = items.to_vec();
-    let next = |left: &[&Item], item: &Item| left.iter().position(|it| item.dependencies.contains(&it.id));
+    let next = |left: &[&Item], item: &Item| {
+        left.iter()
+            .position(|it| item.dependencies.contains(&it.id))
+    };
     while let Some(free) = left.iter().position(|item| next(&left, item).is_none()) {
         left.remove(free);
     }
@@ -198,7 +250,10 @@ pub(super) fn cycle(items: &[&Item]) -> Option<String> {
         walk.push(step);
         if let Some(start) = start {
             let ids: Vec<_> = walk[start..].iter().map(|item| &*item.id).collect();
-            return Some(format!("the dependencies form a cycle: {}; remove one of them", ids.join(" -> ")));
+            return Some(format!(
+                "the dependencies form a cycle: {}; remove one of them",
+                ids.join(" -> ")
+            ));
         }
     }
 }

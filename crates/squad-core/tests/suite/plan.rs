@@ -15,18 +15,23 @@ impl Fixture {
         Prd::read(&self.team(), &self.repo.path("docs/prd.md"))
     }
 
-    fn submit(&self, prd: &str, items: Value) -> Result<(Plan, Option<Revision>)> {
-        plan::submit(&self.team(), &self.prd(prd)?, read_draft(&items.to_string())?, false)
+    fn submit_plan(&self, prd: &str, items: Value) -> Result<(Plan, Option<Revision>)> {
+        plan::submit(
+            &self.team(),
+            &self.prd(prd)?,
+            read_draft(&items.to_string())?,
+            false,
+        )
     }
 
-    fn change(&self, change: impl FnOnce(&mut Plan) -> Result<()>) -> Result<Plan> {
+    fn edit_plan(&self, change: impl FnOnce(&mut Plan) -> Result<()>) -> Result<Plan> {
         let team = self.team();
         plan::edit(&team, &plan::find(&team, None)?.name, false, change)
     }
 
-    fn approve(&self, env: &Env) -> Result<Plan> {
+    fn approve_plan(&self, env: &Env) -> Result<Plan> {
         let actor = Actor::identify(&self.team(), env, None, None)?;
-        self.change(|plan| plan.approve(&actor))
+        self.edit_plan(|plan| plan.approve(&actor))
     }
 }
 
@@ -50,13 +55,23 @@ fn a_plan_is_found_however_a_model_wraps_it() {
     ] {
         let items = read_draft(&answer).unwrap().items;
         assert_eq!(items.len(), 1, "{answer}");
-        assert_eq!((&*items[0].id, &*items[0].title), ("A", "Use ```code``` and }"), "{answer}");
+        assert_eq!(
+            (&*items[0].id, &*items[0].title),
+            ("A", "Use ```code``` and }"),
+            "{answer}"
+        );
     }
     for (answer, cause) in [
         ("I could not read it.", "no list of items"),
-        (&*format!("```\n{old}\n```\n```\n[{{\"title\": \"cut off"), "not valid JSON"),
+        (
+            &*format!("```\n{old}\n```\n```\n[{{\"title\": \"cut off"),
+            "not valid JSON",
+        ),
     ] {
-        assert!(read_draft(answer).unwrap_err().message.contains(cause), "{answer}");
+        assert!(
+            read_draft(answer).unwrap_err().message.contains(cause),
+            "{answer}"
+        );
     }
 }
 
@@ -67,11 +82,22 @@ fn fields_are_read_in_a_models_spelling() {
          "depends_on": "none", "Priority": "high", "size": "small", "acceptance": "It answers"},
         {"id": "b", "title": "Tests", "owner": "OTTO", "dependsOn": [1, "1"], "status": "done"},
     ]});
-    let (plan, _) = Fixture::default().submit("Pay", items).unwrap();
-    let [api, tests] = &plan.items[..] else { panic!("{plan}") };
-    assert_eq!((&*api.owner, api.priority, api.size), ("mira", Priority::P0, Size::S));
-    assert_eq!(api.task(), "API\n\nacceptance: It answers\n\nPaths: src/api, docs/api.md");
-    assert_eq!((&tests.dependencies, tests.state), (&vec!["1".to_owned()], State::Unstarted));
+    let (plan, _) = Fixture::default().submit_plan("Pay", items).unwrap();
+    let [api, tests] = &plan.items[..] else {
+        panic!("{plan}")
+    };
+    assert_eq!(
+        (&*api.owner, api.priority, api.size),
+        ("mira", Priority::P0, Size::S)
+    );
+    assert_eq!(
+        api.task(),
+        "API\n\nacceptance: It answers\n\nPaths: src/api, docs/api.md"
+    );
+    assert_eq!(
+        (&tests.dependencies, tests.state),
+        (&vec!["1".to_owned()], State::Unstarted)
+    );
     assert_eq!(plan.notes, ["Which currency?"]);
 }
 
@@ -83,7 +109,7 @@ fn every_fault_is_named_at_once_and_nothing_is_stored() {
         item("D", &["Z"]), item("d", &[]), item("../x", &[]),
         {"id": "E", "owner": "Zed", "paths": ["../out"], "size": "XL", "depends_upon": ["A"]},
     ]);
-    let message = fixture.submit("Pay", items).unwrap_err().message;
+    let message = fixture.submit_plan("Pay", items).unwrap_err().message;
     for fault in [
         "cycle: A -> B -> C -> A;",
         "D: it depends on `Z`",
@@ -98,8 +124,20 @@ fn every_fault_is_named_at_once_and_nothing_is_stored() {
         assert!(message.contains(fault), "{fault}\n{message}");
     }
     let many: Value = (0..101).map(|n| item(&format!("i{n}"), &[])).collect();
-    assert!(fixture.submit("Pay", many).unwrap_err().message.contains("the limit is 100"));
-    assert!(fixture.submit("Pay", json!({"items": []})).unwrap_err().message.contains("no items"));
+    assert!(
+        fixture
+            .submit_plan("Pay", many)
+            .unwrap_err()
+            .message
+            .contains("the limit is 100")
+    );
+    assert!(
+        fixture
+            .submit_plan("Pay", json!({"items": []}))
+            .unwrap_err()
+            .message
+            .contains("no items")
+    );
     assert_eq!(plan::all(&fixture.team()).unwrap(), []);
 }
 
@@ -108,40 +146,81 @@ fn the_ready_list_needs_a_person_and_puts_the_longest_chain_first() {
     let fixture = Fixture::default();
     let mut urgent = item("urgent", &[]);
     urgent["priority"] = json!("P0");
-    let items = json!([item("lone", &[]), urgent, item("head", &[]), item("next", &["head"])]);
-    let (plan, _) = fixture.submit("Pay", items).unwrap();
+    let items = json!([
+        item("lone", &[]),
+        urgent,
+        item("head", &[]),
+        item("next", &["head"])
+    ]);
+    let (plan, _) = fixture.submit_plan("Pay", items).unwrap();
     assert!(ready(&plan).is_empty());
-    assert!(fixture.change(|plan| plan.start("head", None)).is_err());
-    for (member, run) in [(Some("mira".to_owned()), None), (None, Some("r".to_owned()))] {
-        assert!(fixture.approve(&Env { member, run, ..Env::default() }).is_err());
+    assert!(fixture.edit_plan(|plan| plan.start("head", None)).is_err());
+    for (member, run) in [
+        (Some("mira".to_owned()), None),
+        (None, Some("r".to_owned())),
+    ] {
+        assert!(
+            fixture
+                .approve_plan(&Env {
+                    member,
+                    run,
+                    ..Env::default()
+                })
+                .is_err()
+        );
     }
-    assert_eq!(ready(&fixture.approve(&Env::default()).unwrap()), ["head", "urgent", "lone"]);
-    let early = fixture.change(|plan| plan.finish("next")).unwrap_err();
+    assert_eq!(
+        ready(&fixture.approve_plan(&Env::default()).unwrap()),
+        ["head", "urgent", "lone"]
+    );
+    let early = fixture.edit_plan(|plan| plan.finish("next")).unwrap_err();
     assert_eq!(early.message, "next waits for head");
-    fixture.change(|plan| plan.start("HEAD", Some("r1"))).unwrap();
-    let twice = fixture.change(|plan| plan.start("head", None)).unwrap_err();
+    fixture
+        .edit_plan(|plan| plan.start("HEAD", Some("r1")))
+        .unwrap();
+    let twice = fixture
+        .edit_plan(|plan| plan.start("head", None))
+        .unwrap_err();
     assert_eq!(twice.message, "head is already started in run r1");
-    assert_eq!(ready(&fixture.change(|plan| plan.finish("head")).unwrap()), ["urgent", "lone", "next"]);
-    fixture.change(|plan| plan.start("next", None)).unwrap();
-    assert!(fixture.change(|plan| plan.reopen("head")).is_err());
+    assert_eq!(
+        ready(&fixture.edit_plan(|plan| plan.finish("head")).unwrap()),
+        ["urgent", "lone", "next"]
+    );
+    fixture.edit_plan(|plan| plan.start("next", None)).unwrap();
+    assert!(fixture.edit_plan(|plan| plan.reopen("head")).is_err());
 }
 
 #[test]
 fn a_revision_changes_only_unstarted_items() {
     let fixture = Fixture::default();
-    let items = json!([item("A", &[]), item("B", &[]), item("C", &["A"]), item("D", &[])]);
-    fixture.submit("Pay", items.clone()).unwrap();
-    fixture.approve(&Env::default()).unwrap();
-    let old = fixture.change(|plan| plan.finish("A").and(plan.start("B", Some("r1")))).unwrap();
-    assert_eq!(fixture.submit("Pay", items).unwrap().0, old);
+    let items = json!([
+        item("A", &[]),
+        item("B", &[]),
+        item("C", &["A"]),
+        item("D", &[])
+    ]);
+    fixture.submit_plan("Pay", items.clone()).unwrap();
+    fixture.approve_plan(&Env::default()).unwrap();
+    let old = fixture
+        .edit_plan(|plan| plan.finish("A").and(plan.start("B", Some("r1"))))
+        .unwrap();
+    assert_eq!(fixture.submit_plan("Pay", items).unwrap().0, old);
     assert!(!old.is_outdated(&fixture.team()));
     fixture.prd("Pay and refund").unwrap();
     assert!(old.is_outdated(&fixture.team()));
 
     let items = json!([item("b", &["E"]), item("C", &["A", "B"]), item("E", &["B"])]);
-    let (plan, revision) = fixture.submit("Pay and refund", items).unwrap();
-    let Revision { added, changed, dropped, kept } = revision.unwrap();
-    assert_eq!([added, changed, dropped, kept], [["E"], ["C"], ["D"], ["B"]]);
+    let (plan, revision) = fixture.submit_plan("Pay and refund", items).unwrap();
+    let Revision {
+        added,
+        changed,
+        dropped,
+        kept,
+    } = revision.unwrap();
+    assert_eq!(
+        [added, changed, dropped, kept],
+        [["E"], ["C"], ["D"], ["B"]]
+    );
     assert_eq!(plan.items[..2], old.items[..2]);
     assert_eq!((plan.name, plan.approved), (old.name, None));
 }
@@ -150,7 +229,9 @@ fn a_revision_changes_only_unstarted_items() {
 fn a_prd_reads_alike_however_it_is_saved_or_is_refused_by_cause() {
     let fixture = Fixture::default();
     let clean = fixture.prd("# Café\n\nPay.\n").unwrap();
-    let wide = "\u{feff}# Café\r\n\r\nPay.".encode_utf16().flat_map(u16::to_le_bytes);
+    let wide = "\u{feff}# Café\r\n\r\nPay."
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes);
     assert_eq!(fixture.prd(wide.collect::<Vec<_>>()).unwrap(), clean);
     for (bytes, cause) in [
         (&b"# Caf\xe9"[..], "not valid UTF-8"),
@@ -158,7 +239,10 @@ fn a_prd_reads_alike_however_it_is_saved_or_is_refused_by_cause() {
         (b"%PDF-1.7", "not a text file"),
         (b" \n", "is empty"),
         (b"a\n<<<<<<< HEAD\n", "prd.md:2: a merge conflict"),
-        (&vec![b'a'; plan::MAX_PRD_BYTES + 1], "over the 256 KB limit"),
+        (
+            &vec![b'a'; plan::MAX_PRD_BYTES + 1],
+            "over the 256 KB limit",
+        ),
     ] {
         let message = fixture.prd(bytes).unwrap_err().message;
         assert!(message.contains(cause), "{message}");
@@ -168,12 +252,14 @@ fn a_prd_reads_alike_however_it_is_saved_or_is_refused_by_cause() {
 #[test]
 fn a_stored_plan_that_was_broken_by_hand_is_reported_and_kept() {
     let fixture = Fixture::default();
-    let (mut plan, _) = fixture.submit("Pay", json!([item("A", &[])])).unwrap();
+    let (mut plan, _) = fixture.submit_plan("Pay", json!([item("A", &[])])).unwrap();
     let file = format!(".squad/governance/plans/{}.json", plan.name);
     plan.items[0].dependencies.push("A".to_owned());
     for broken in [json!(plan).to_string(), "{".to_owned()] {
         fixture.repo.write(&file, &broken);
-        let error = fixture.submit("Pay", json!([item("A", &[])])).unwrap_err();
+        let error = fixture
+            .submit_plan("Pay", json!([item("A", &[])]))
+            .unwrap_err();
         assert!(error.message.contains(&file), "{error}");
         assert_eq!(fixture.repo.read(&file), broken);
     }
