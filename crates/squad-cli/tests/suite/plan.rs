@@ -39,7 +39,38 @@ fn a_conversation_works_through_a_plan() {
         let words: Vec<_> = std::iter::once("plan").chain(line.split(' ')).collect();
         seen += &format!("$ {line}\n{}", repo.squad(&words));
     }
-    insta::assert_snapshot!(seen, @"");
+    insta::assert_snapshot!(seen, @"
+    $ show
+    Plan prd-6e4121 for prd.md: 2 items, not approved
+
+    WI-1  Charge a card
+        mira, P1, size M; paths: src/pay
+        Done when a test card is charged.
+
+    WI-2  Test it
+        otto, P1, size S; after WI-1
+
+    From the lead:
+    - Which currency?
+    $ start WI-1
+    --- stderr
+    error: the plan prd-6e4121 is not approved
+
+    hint: show it to the user, and on their word run `squad plan approve`
+    --- exit 1
+    $ approve
+    Approved prd-6e4121. Ready: WI-1.
+    $ ready
+    WI-1  Charge a card
+        mira, P1, size M; paths: src/pay
+        Done when a test card is charged.
+    $ start WI-1
+    Started WI-1. Nothing is ready; still open: WI-1 (started).
+    $ done WI-1
+    Finished WI-1. Ready: WI-2.
+    $ list
+    Plan prd-6e4121 for prd.md: 2 items, approved by user, 1 done
+    ");
     repo.write("prd.md", "# Payments and refunds\n");
     let shown = repo.squad(&["plan", "--json", "--plan", "prd.md"]);
     assert!(shown.stderr.contains("prd.md has changed"), "{shown}");
