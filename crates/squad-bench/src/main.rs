@@ -8,6 +8,7 @@
 mod cases;
 mod measure;
 mod recall;
+mod runs;
 mod speed;
 mod teams;
 

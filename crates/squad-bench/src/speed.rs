@@ -92,7 +92,9 @@ pub fn run(args: &Args) -> bool {
             case.size.name()
         );
     }
-    missed == 0
+    let wants_runs = crate::runs::NAME.contains(args.filter.as_deref().unwrap_or_default());
+    let runs_are_met = !wants_runs || crate::runs::run(&args.squad, args.runs);
+    missed == 0 && runs_are_met
 }
 
 /// Returns the cost of `line`, or `None` if the case's team is not at hand.

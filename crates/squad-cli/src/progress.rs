@@ -15,6 +15,7 @@ use crate::ui::Ui;
 
 pub struct Progress {
     is_json: bool,
+    can_ask: bool,
     lines: MultiProgress,
     live: Mutex<HashMap<String, ProgressBar>>,
 }
@@ -32,9 +33,16 @@ impl Progress {
         squad_os::interrupt::watch()?;
         Ok(Self {
             is_json,
+            can_ask: false,
             lines: MultiProgress::new(),
             live: Mutex::default(),
         })
+    }
+
+    /// Lets a plan be approved at a prompt, if a person is at the terminal.
+    pub fn asking(self, env: &squad_core::Env) -> Self {
+        let can_ask = !self.is_json && env.member.is_none() && crate::ui::can_ask(env);
+        Self { can_ask, ..self }
     }
 
     /// Prints how `run` ended. Anything but `done` is a failure.
@@ -81,6 +89,11 @@ impl Progress {
 }
 
 impl Observer for Progress {
+    fn approves(&self) -> bool {
+        // A prompt that fails or is interrupted approves nothing.
+        self.can_ask && crate::ui::confirm("Build this plan?", false).is_ok_and(|is_yes| is_yes)
+    }
+
     fn event(&self, run: &Run, record: &Record) {
         if self.is_json {
             // The work goes on when its reader has gone; the journal has it all.
@@ -168,6 +181,21 @@ pub fn describe(event: &Event) -> Option<String> {
             line.trim_end_matches([':', ' ']).to_owned()
         }
         Event::Finished(Finished::Ceremony { summary, .. }) => summary.clone(),
+        Event::Finished(Finished::Plan {
+            member,
+            items,
+            faults,
+        }) => match faults {
+            Some(faults) => format!("{member}'s plan was refused: {}", brief(faults)),
+            None => format!("{member} planned {}", text::count(*items, "item", "items")),
+        },
+        Event::Item(item) => format!("{}: {} (run {})", item.id, item.state, item.run),
+        Event::Finished(Finished::Merge {
+            results: Some(results),
+            ..
+        }) => {
+            format!("merged {}", text::count(results.len(), "item", "items"))
+        }
         Event::Note { text } => text.clone(),
         Event::Answered { by, text, .. } => format!("{by} answered: {}", brief(text)),
         _ => return None,

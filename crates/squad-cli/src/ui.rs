@@ -101,6 +101,34 @@ impl Ui {
     }
 }
 
+/// Returns whether a person is there to answer a prompt.
+pub fn can_ask(env: &squad_core::Env) -> bool {
+    use io::IsTerminal;
+    !env.noninteractive && io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks yes or no.
+pub fn confirm(question: &str, default: bool) -> CommandResult<bool> {
+    let choices = if default { "Y/n" } else { "y/N" };
+    // `dialoguer::Confirm` hides the cursor, and Ctrl-C would leave it hidden.
+    let answer = dialoguer::Input::<String>::new()
+        .with_prompt(format!("{question} [{choices}]"))
+        .allow_empty(true)
+        .validate_with(
+            |answer: &String| match answer.trim().to_lowercase().as_str() {
+                "" | "y" | "yes" | "n" | "no" => Ok(()),
+                _ => Err("answer y or n"),
+            },
+        )
+        .interact_text()
+        .map_err(io::Error::from)?;
+    Ok(answer
+        .trim()
+        .chars()
+        .next()
+        .map_or(default, |first| first.eq_ignore_ascii_case(&'y')))
+}
+
 /// A terminal would obey the control bytes in team files.
 fn printable(line: impl Display) -> String {
     text::printable(&line.to_string()) + "\n"

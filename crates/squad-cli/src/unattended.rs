@@ -90,3 +90,29 @@ impl LimitArgs {
         }
     }
 }
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "PRD")]
+pub struct PlanArgs {
+    /// Approve the lead's plan without seeing it first
+    #[arg(long, short)]
+    pub yes: bool,
+    /// How many items are built at a time [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_concurrent: Option<u16>,
+}
+
+impl PlanArgs {
+    pub fn max_concurrent(&self) -> Option<usize> {
+        self.max_concurrent.map(usize::from)
+    }
+
+    /// Says that these flags have nothing to act on.
+    pub fn warn_if_given(&self, ui: &mut crate::ui::Ui) {
+        if self.yes || self.max_concurrent.is_some() {
+            ui.warn(
+                "--yes and --max-concurrent are for a PRD's plan, and change nothing for one task",
+            );
+        }
+    }
+}

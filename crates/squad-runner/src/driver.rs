@@ -26,6 +26,11 @@ pub trait Observer: Sync {
     fn stops(&self, _run: &Run, _used: Usage) -> Option<Stop> {
         None
     }
+
+    /// Returns whether a person who is present approves the plan just shown. If not, the run waits.
+    fn approves(&self) -> bool {
+        false
+    }
 }
 
 /// The one process that may advance a run.
@@ -40,6 +45,8 @@ pub struct Driver<'a> {
     pub(crate) fallback: Option<usize>,
     /// How many attempts were made before this process took the run up.
     pub(crate) inherited: usize,
+    /// Whether this process has been through a plan's items.
+    pub(crate) has_built: bool,
     journal: Journal,
 }
 
@@ -71,10 +78,13 @@ impl<'a> Driver<'a> {
         }
         let mut spec = driver.run.spec.clone();
         (spec.limits, spec.agent) = (spec.limits.with(limits)?, agent.unwrap_or(spec.agent));
-        let Spec { limits, agent, .. } = spec;
-        if_present(fs::remove_file(driver.folder().join(CANCEL)))?;
-        driver.emit(Event::Resumed { limits, agent })?;
+        driver.go_on(spec.limits, spec.agent)?;
         Ok(driver)
+    }
+
+    pub(crate) fn go_on(&mut self, limits: crate::Limits, agent: Choice) -> Result<()> {
+        if_present(fs::remove_file(self.folder().join(CANCEL)))?;
+        self.emit(Event::Resumed { limits, agent })
     }
 
     /// Holds a stopped run, after ending its processes and saving what its last agent recorded.
@@ -87,6 +97,7 @@ impl<'a> Driver<'a> {
             driver.tree.unlock()?;
         }
         driver.hear_out_lost_agent()?;
+        driver.settle_children(false)?;
         Ok(driver)
     }
 
@@ -102,6 +113,7 @@ impl<'a> Driver<'a> {
             tree: Worktree::of(team, &run.spec)?,
             fallback: None,
             inherited: 0,
+            has_built: false,
             team,
             observer,
             runs,
@@ -127,6 +139,7 @@ impl<'a> Driver<'a> {
         let state = stop.as_ref().map_or(State::Done, Stop::state);
         if state == State::Cancelled {
             self.withdraw_question()?;
+            self.settle_children(true)?;
         }
         // All of the work is on the branch, and a checkout would keep others from it.
         if state == State::Done
@@ -138,6 +151,9 @@ impl<'a> Driver<'a> {
     }
 
     fn advance(&mut self) -> Result<(), Stop> {
+        if let Some(asked) = self.run.spec.plan.clone() {
+            return self.advance_plan(&asked);
+        }
         self.take_answer()?;
         self.recover_worktree()?;
         loop {
@@ -180,13 +196,7 @@ impl<'a> Driver<'a> {
         let has_moved = tip.is_some_and(|tip| tip != self.run.head);
         // A step that was cut short may have committed, and its files are still there.
         if has_moved && !(is_midway && self.tree.exists()) {
-            return Err(
-                Error::new(format!("{branch} has commits that this run did not make"))
-                    .hint(format!(
-                        "go on from them with `squad run --base {branch} \"<task>\"`"
-                    ))
-                    .into(),
-            );
+            return Err(self.foreign_commits());
         }
         if !self.tree.exists() {
             self.note("The worktree was gone, and is made again from the branch.")?;
@@ -198,6 +208,15 @@ impl<'a> Driver<'a> {
             (setup.iter().take(done)).try_for_each(|line| self.run_setup(line))?;
         }
         Ok(())
+    }
+
+    pub(crate) fn foreign_commits(&self) -> Stop {
+        let branch = &self.run.spec.branch;
+        Error::new(format!("{branch} has commits that this run did not make"))
+            .hint(format!(
+                "go on from them with `squad run --base {branch} \"<task>\"`"
+            ))
+            .into()
     }
 
     /// Writes `event` to the journal, and only then lets it count.
@@ -234,14 +253,8 @@ impl<'a> Driver<'a> {
 
     /// Fails if someone has asked the run to stop. `live` is what a working agent has used.
     pub(crate) fn check_stop(&self, live: Option<Usage>) -> Result<(), Stop> {
-        if squad_os::interrupt::requested() {
-            return Err(Stop::new(Cause::Cancelled, "it was interrupted"));
-        }
-        if self.folder().join(CANCEL).exists() {
-            return Err(Stop::new(Cause::Cancelled, "it was cancelled"));
-        }
-        self.observer
-            .stops(&self.run, self.used(live))
+        asked_to_stop(&self.folder())
+            .or_else(|| self.observer.stops(&self.run, self.used(live)))
             .map_or(Ok(()), Err)
     }
 
@@ -262,4 +275,13 @@ impl<'a> Driver<'a> {
         }
         Ok(())
     }
+}
+
+/// Returns the stop that a person has asked of the run in `folder`.
+pub(crate) fn asked_to_stop(folder: &std::path::Path) -> Option<Stop> {
+    if squad_os::interrupt::requested() {
+        return Some(Stop::new(Cause::Cancelled, "it was interrupted"));
+    }
+    let is_cancelled = folder.join(CANCEL).exists();
+    is_cancelled.then(|| Stop::new(Cause::Cancelled, "it was cancelled"))
 }

@@ -8,7 +8,7 @@ use squad_core::activity::usage::Usage;
 use squad_core::review::Verdict;
 use squad_hosts::headless::Choice;
 
-use crate::{Limits, Spec, State};
+use crate::{ItemRun, Limits, PlanSpec, Spec, State};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -22,6 +22,12 @@ pub enum Event {
         limits: Limits,
         agent: Choice,
     },
+    /// A plan's PRD or flags are other than when it last ran.
+    Revisited {
+        plan: Box<PlanSpec>,
+    },
+    /// The run of one of a plan's items begins or has ended.
+    Item(Box<ItemRun>),
     /// On disk before the step does anything.
     Started {
         step: Stage,
@@ -74,6 +80,8 @@ pub enum Stage {
     /// Entering the verdict in the team's books.
     Record,
     Ceremony,
+    /// Bringing a plan's items together.
+    Merge,
 }
 
 /// What came of a step.
@@ -114,6 +122,18 @@ pub enum Finished {
         reason: String,
     },
     Record,
+    Plan {
+        member: String,
+        items: usize,
+        /// Why the plan was refused.
+        faults: Option<String>,
+    },
+    Merge {
+        commit: String,
+        paths: Vec<String>,
+        /// The items' commits that it holds; none if a person made it.
+        results: Option<Vec<String>>,
+    },
     Ceremony {
         name: String,
         summary: String,
@@ -129,6 +149,7 @@ pub enum About {
     Guarded,
     Review,
     Attempts,
+    Plan,
 }
 
 /// Why a run ended other than `done`.
@@ -154,6 +175,13 @@ pub enum Cause {
     Tokens,
     Cost,
     RateLimit,
+    /// The lead gave no valid plan.
+    Plan,
+    /// Some of a plan's items failed.
+    Items,
+    Conflict,
+    /// A plan's merged work fails a check.
+    Check,
     Error,
 }
 

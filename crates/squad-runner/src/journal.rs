@@ -49,7 +49,7 @@ impl Runs {
         self.folder.join(id)
     }
 
-    fn ids(&self) -> Result<Vec<String>> {
+    pub(crate) fn ids(&self) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for entry in if_present(fs::read_dir(&self.folder))?
             .into_iter()

@@ -16,7 +16,7 @@ use crate::{Cause, Driver, Observer, Record, Run, Runs, State, Stop};
 
 const CANCEL_POLLS: usize = 600;
 
-struct Unobserved;
+pub(crate) struct Unobserved;
 
 impl Observer for Unobserved {
     fn event(&self, _: &Run, _: &Record) {}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use squad_core::activity::usage::Usage;
 use squad_core::review::Verdict;
 
-use crate::{About, Event, Finished, Spec, Stage, Stop};
+use crate::{About, Event, Finished, ItemRun, PlanProgress, Spec, Stage, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -33,6 +33,8 @@ pub struct Run {
     pub current: Option<(Stage, Option<String>)>,
     /// The sum of the prices that agents named.
     pub(crate) spent: f64,
+    /// Empty unless the run builds a PRD.
+    pub plan: PlanProgress,
     pub(crate) next: Next,
     /// The mailbox of an agent that has not been heard out.
     pub(crate) mailbox: Option<PathBuf>,
@@ -76,8 +78,11 @@ pub(crate) enum Next {
 }
 
 /// One member's go at the task.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempt {
+    /// In a plan's summary, the item's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     pub member: String,
     pub reviewer: Option<String>,
     pub verdict: Option<Verdict>,
@@ -93,7 +98,7 @@ pub struct Attempt {
     pub(crate) tampered: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     AgentFailed,
@@ -125,6 +130,11 @@ pub struct Summary<'a> {
     pub parent: Option<&'a str>,
     pub created: Timestamp,
     pub updated: Timestamp,
+    /// The name of the plan that the run builds, and the runs of its items.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub items: Option<&'a [ItemRun]>,
 }
 
 impl Run {
@@ -133,11 +143,12 @@ impl Run {
     }
 
     pub fn summary(&self) -> Summary<'_> {
+        let plan = self.spec.plan.as_ref();
         Summary {
             run: self.id(),
             state: self.state,
             branch: &self.spec.branch,
-            attempts: &self.attempts,
+            attempts: plan.map_or(&self.attempts, |_| &self.plan.attempts),
             usage: self.usage,
             unmeasured_agents: self.unmeasured,
             task: self.spec.title(),
@@ -149,12 +160,15 @@ impl Run {
             parent: self.spec.parent.as_deref(),
             created: self.created,
             updated: self.updated,
+            plan: plan.map(|it| &*it.prd.name),
+            items: plan.map(|_| &self.plan.items[..]),
         }
     }
 
     fn checks(&self) -> &'static str {
         match (self.next, self.outcome()) {
             _ if self.spec.checks.is_empty() => "unchecked",
+            _ if self.spec.plan.is_some() => self.checks_of_plan(),
             (Next::Review | Next::Record | Next::Finish, _) | (_, Some(Outcome::Rejected)) => {
                 "passed"
             }
@@ -216,7 +230,13 @@ impl Run {
                 }
             }
             Event::Ended { state, stop } => (self.state, self.stop) = (*state, stop.clone()),
-            Event::Progress { .. } | Event::Note { .. } => {}
+            Event::Progress { .. }
+            | Event::Note { .. }
+            | Event::Revisited { .. }
+            | Event::Item(_) => {}
+        }
+        if self.spec.plan.is_some() {
+            self.apply_to_plan(event);
         }
     }
 
@@ -340,6 +360,7 @@ impl Run {
                 self.settle(Outcome::Refused, format!("Undo your changes to {paths}."));
             }
             (About::Review, None) => self.settle(Outcome::Refused, text.to_owned()),
+            (About::Plan, _) => return self.next,
             (About::Task | About::Attempts, _) => {}
         }
         // The person has had their say on the base checkout, which no attempt can undo.

@@ -52,6 +52,9 @@ pub struct Spec {
     pub agent: Choice,
     pub limits: Limits,
     pub parent: Option<String>,
+    /// Set if the run builds a PRD, each of whose items is a run of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<crate::PlanSpec>,
 }
 
 /// One command line, or several.
@@ -79,14 +82,13 @@ impl Spec {
         }
         let roster = team.roster()?;
         let (member, route) = owner(team, &roster, &task, request.member.as_deref())?;
-        let id = EntryId::random().to_string()[..8].to_owned();
-        let name = [text::slug(&title(&task), 40), id.clone()].join("-");
+        let (id, own_branch) = new_names(&task);
         let branch = request.branch.clone();
         let mut spec = Self {
             member: member.id.to_string(),
             route,
             base: base(root, request)?,
-            branch: branch.unwrap_or(format!("squad/{}", name.trim_start_matches('-'))),
+            branch: branch.unwrap_or(own_branch),
             worktree: worktrees(env, root)?.join(&id),
             setup: Vec::new(),
             checks: request.checks.clone(),
@@ -94,6 +96,7 @@ impl Spec {
             agent: request.agent.clone(),
             limits: Limits::of(team, &request.limits)?,
             parent: request.parent.clone(),
+            plan: None,
             id,
             task,
         };
@@ -126,6 +129,13 @@ impl Spec {
     pub fn title(&self) -> String {
         title(&self.task)
     }
+}
+
+/// Returns an id and a branch for a run of `task`.
+pub(crate) fn new_names(task: &str) -> (String, String) {
+    let id = EntryId::random().to_string()[..8].to_owned();
+    let name = [text::slug(&title(task), 40), id.clone()].join("-");
+    (id, format!("squad/{}", name.trim_start_matches('-')))
 }
 
 fn title(task: &str) -> String {

@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal};
+use std::io::{self};
 
 use serde_json::json;
 use squad_core::casting::{self, Cast};
@@ -152,10 +152,7 @@ fn propose(
         return Ok(Proposal::from_preset(name, survey(ui))?);
     }
     let has_members = team.roster()?.agents().next().is_some();
-    let can_ask = !env.noninteractive
-        && !args.flags.json
-        && io::stdin().is_terminal()
-        && io::stderr().is_terminal();
+    let can_ask = crate::ui::can_ask(env) && !args.flags.json;
     if has_members && args.auto {
         ui.note("The team already has members, so --auto cast nobody. Add one with `squad cast --role <role>`.");
     }
@@ -211,19 +208,7 @@ fn agrees(ui: &mut Ui, proposal: &Proposal) -> CommandResult<bool> {
         ui.note(format_args!("\nChecks: {}", proposal.checks.join("; ")));
     }
     ui.note("");
-    // `dialoguer::Confirm` hides the cursor, and Ctrl-C would leave it hidden.
-    let answer = dialoguer::Input::<String>::new()
-        .with_prompt("Cast this team? [Y/n]")
-        .allow_empty(true)
-        .validate_with(
-            |answer: &String| match answer.trim().to_lowercase().as_str() {
-                "" | "y" | "yes" | "n" | "no" => Ok(()),
-                _ => Err("answer y or n"),
-            },
-        )
-        .interact_text()
-        .map_err(io::Error::from)?;
-    Ok(!answer.trim().starts_with(['n', 'N']))
+    crate::ui::confirm("Cast this team?", true)
 }
 
 fn show_members(ui: &mut Ui, team: &Team, casts: &[Cast]) -> CommandResult {

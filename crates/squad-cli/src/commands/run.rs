@@ -1,18 +1,21 @@
 use squad_core::{Env, Team};
-use squad_runner::{Driver, Request, Spec};
+use squad_runner::{Driver, PlanRequest, Request, Spec};
 
 use crate::error::CommandResult;
 use crate::progress::Progress;
 use crate::ui::{Ui, text_or_stdin};
-use crate::unattended::{AgentArgs, LimitArgs};
+use crate::unattended::{AgentArgs, LimitArgs, PlanArgs};
 
-/// Take a task to a checked, reviewed branch, unattended
+/// Take a task or a PRD to a checked, reviewed branch, unattended
 #[derive(clap::Args)]
 pub struct Args {
     /// The task, or `-` to read it from standard input
-    #[arg(required = true)]
+    #[arg(required_unless_present = "prd")]
     task: Vec<String>,
-    /// Who does it [default: as `squad route` says]
+    /// Have the lead split this document into items, and build them; `-` reads standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "task")]
+    prd: Option<std::path::PathBuf>,
+    /// Who does it, or splits the PRD [default: as `squad route` says; the lead]
     #[arg(long, value_name = "MEMBER")]
     member: Option<String>,
     /// A shell line that must pass; repeat for more [default: `checks` in config.json]
@@ -31,6 +34,8 @@ pub struct Args {
     agent: AgentArgs,
     #[command(flatten)]
     limits: LimitArgs,
+    #[command(flatten)]
+    plan: PlanArgs,
 }
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
@@ -44,7 +49,21 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         limits: args.limits.overrides(),
         ..Request::default()
     };
-    let spec = Spec::new(&team, env, &request)?;
+    let spec = match args.prd.as_deref() {
+        Some(file) => {
+            let asked = PlanRequest {
+                prd: super::plan::read_prd(&team, file)?,
+                file: Some(file).filter(|file| *file != "-"),
+                max_concurrent: args.plan.max_concurrent(),
+                is_approved: args.plan.yes,
+            };
+            Spec::for_prd(&team, env, &request, asked)?
+        }
+        None => {
+            args.plan.warn_if_given(ui);
+            Spec::new(&team, env, &request)?
+        }
+    };
     if args.dry_run {
         ui.note("Dry run: nothing was started.");
         return match args.json {
@@ -55,7 +74,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     if request.base.is_none() && squad_core::activity::has_uncommitted_work(&team)? {
         ui.note("The run starts from your last commit, without your uncommitted changes.");
     }
-    let progress = Progress::start(args.json)?;
+    let progress = Progress::start(args.json)?.asking(env);
     let run = Driver::create(&team, spec, &progress)?.drive()?;
     progress.conclude(ui, &run)
 }

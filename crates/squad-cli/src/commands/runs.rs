@@ -6,7 +6,7 @@ use squad_runner::{Driver, Event, Run, Runs, manage};
 use crate::error::CommandResult;
 use crate::progress::{Progress, conclusion, describe};
 use crate::ui::Ui;
-use crate::unattended::{AgentArgs, LimitArgs};
+use crate::unattended::{AgentArgs, LimitArgs, PlanArgs};
 
 /// List, read, merge, resume, cancel and clean away runs
 #[derive(clap::Args)]
@@ -49,6 +49,8 @@ enum Action {
         agent: AgentArgs,
         #[command(flatten)]
         limits: LimitArgs,
+        #[command(flatten)]
+        plan: PlanArgs,
     },
     /// Stop a run and all of its processes, keeping its work
     Cancel(Which),
@@ -99,13 +101,19 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             which,
             agent,
             limits,
+            plan,
         } => {
-            let (run, progress) = (find(which)?, Progress::start(args.json)?);
+            let (run, progress) = (find(which)?, Progress::start(args.json)?.asking(env));
             let changes = (
                 &limits.overrides(),
                 Some(agent.over(run.spec.agent.clone())?),
             );
-            let run = Driver::resume(team, env, run, changes, &progress)?.drive()?;
+            if run.spec.plan.is_none() {
+                plan.warn_if_given(ui);
+            }
+            let mut driver = Driver::resume(team, env, run, changes, &progress)?;
+            driver.revisit_prd(env, plan.max_concurrent(), plan.yes)?;
+            let run = driver.drive()?;
             progress.conclude(ui, &run)
         }
         Action::Cancel(which) => {
@@ -120,7 +128,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         }
         Action::Clean { run, dry_run } => {
             let chosen = match &run {
-                Some(typed) => vec![runs.find(Some(typed))?],
+                Some(typed) => runs.with_items(runs.find(Some(typed))?)?,
                 None => runs.all()?.0,
             };
             let clean = |one| manage::clean(team, env, one, run.is_some(), dry_run);

@@ -25,6 +25,8 @@ mod review;
 mod roster;
 #[cfg(target_os = "linux")]
 mod run;
+#[cfg(target_os = "linux")]
+mod run_prd;
 mod skill;
 #[cfg(target_os = "linux")]
 mod stand_in;

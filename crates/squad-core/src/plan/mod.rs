@@ -10,6 +10,7 @@ mod stored;
 mod validate;
 
 pub use prd::{MAX_PRD_BYTES, Prd, Source};
+pub use progress::check_approver;
 pub use read::{Draft, read_draft};
 pub use stored::{all, edit, find, load, submit};
 pub use validate::{MAX_ITEMS, Revision, check};

@@ -9,13 +9,18 @@ use super::{Approval, Item, Plan, State};
 use crate::review::Actor;
 use crate::{Error, Result, text};
 
+pub fn check_approver(actor: &Actor) -> Result<()> {
+    match actor.is_person {
+        true => Ok(()),
+        false => Err(Error::new("only a person approves a plan").hint(
+            "show it to the user; they run `squad plan approve`, or tell the coordinator to",
+        )),
+    }
+}
+
 impl Plan {
     pub fn approve(&mut self, actor: &Actor) -> Result<()> {
-        if !actor.is_person {
-            return Err(Error::new("only a person approves a plan").hint(
-                "show it to the user; they run `squad plan approve`, or tell the coordinator to",
-            ));
-        }
+        check_approver(actor)?;
         self.approved.get_or_insert_with(|| Approval {
             by: actor.id.clone(),
             at: Timestamp::now(),

@@ -151,6 +151,9 @@ impl Guard<'_> {
             (Agent::Member(_), ["plan", "approve", ..]) => {
                 for_the_user("is approving a plan", "approve a plan")
             }
+            (Agent::Member(_), ["run" | "runs", ..]) if call.value(&["--yes", "-y"]).is_some() => {
+                for_the_user("is approving a plan", "approve a plan")
+            }
             (Agent::Coordinator, _) if is_verdict(call) => Ok(Some(coordinators_verdict())),
             (Agent::Coordinator, _) => Ok(None),
             (Agent::Member(member), _) => {

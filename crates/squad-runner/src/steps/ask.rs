@@ -17,7 +17,7 @@ impl Driver<'_> {
         );
         let commit = &run.head[..run.head.len().min(12)];
         let words = match about {
-            About::Task => last.questions.join("\n"),
+            About::Task | About::Plan => last.questions.join("\n"),
             About::Guarded => format!(
                 "{author}'s work at {commit} changes what checks or governs it: {}. See `squad runs diff {id}`. Answer with --approve to allow that; any other answer has it undone.",
                 list_paths(&run.guarded, 20)
