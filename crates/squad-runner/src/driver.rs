@@ -156,6 +156,8 @@ impl<'a> Driver<'a> {
         }
         self.take_answer()?;
         self.recover_worktree()?;
+        self.take_new_setup()?;
+        self.undo_edits_by_hand()?;
         loop {
             self.check_stop(None)?;
             match self.run.next {

@@ -18,6 +18,10 @@ pub enum Event {
         version: u32,
         spec: Box<Spec>,
     },
+    /// The team's `setup` was corrected before any agent had started.
+    Reconfigured {
+        setup: Vec<String>,
+    },
     Resumed {
         limits: Limits,
         agent: Choice,

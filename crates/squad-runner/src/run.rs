@@ -195,6 +195,9 @@ impl Run {
                 (self.created, self.head) = (at, spec.base.clone());
                 self.spec = (**spec).clone();
             }
+            Event::Reconfigured { setup } => {
+                (self.spec.setup, self.next) = (setup.clone(), Next::Setup(0));
+            }
             Event::Resumed { limits, agent } => {
                 (self.spec.limits, self.spec.agent) = (limits.clone(), agent.clone());
                 (self.state, self.stop, self.silent_reviews) = (State::Running, None, 0);

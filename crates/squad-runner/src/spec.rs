@@ -105,7 +105,7 @@ impl Spec {
         }
         // A blank line passes, and would make an unchecked run look checked.
         spec.checks.retain(|line| !line.trim().is_empty());
-        spec.setup = commands(team, "setup")?.unwrap_or_else(|| installs(team, &spec.checks));
+        spec.setup = setup(team, &spec.checks)?;
         spec.check_agent(team, member)?;
         Ok(spec)
     }
@@ -233,6 +233,10 @@ fn commands(team: &Team, key: &str) -> Result<Option<Vec<String>>> {
         Lines::One(line) => vec![line],
         Lines::Many(lines) => lines,
     }))
+}
+
+pub(crate) fn setup(team: &Team, checks: &[String]) -> Result<Vec<String>> {
+    Ok(commands(team, "setup")?.unwrap_or_else(|| installs(team, checks)))
 }
 
 /// Returns the installs without which checks that need the user's `node_modules` would all fail.

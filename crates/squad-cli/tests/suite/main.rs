@@ -27,6 +27,7 @@ mod roster;
 mod run;
 #[cfg(target_os = "linux")]
 mod run_prd;
+mod run_recovery;
 mod skill;
 #[cfg(target_os = "linux")]
 mod stand_in;

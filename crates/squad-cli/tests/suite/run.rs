@@ -6,10 +6,10 @@ use squad_testkit::TestRepo;
 use crate::Squad;
 use crate::stand_in::{APPROVE, StandIn, is_alive, team, team_of};
 
-const WORK: &str = "echo $SQUAD_MEMBER >> pay.txt";
+pub const WORK: &str = "echo $SQUAD_MEMBER >> pay.txt";
 const REJECT: &str = "squad review reject --reason 'No refund test'";
 
-fn text<'a>(summary: &'a Value, key: &str) -> &'a str {
+pub fn text<'a>(summary: &'a Value, key: &str) -> &'a str {
     summary[key].as_str().unwrap()
 }
 
@@ -21,17 +21,17 @@ fn outcomes(summary: &Value) -> Vec<String> {
         .collect()
 }
 
-fn changed(repo: &TestRepo, summary: &Value) -> String {
+pub fn changed(repo: &TestRepo, summary: &Value) -> String {
     repo.git(["diff", "--name-only", "main", text(summary, "branch")])
 }
 
 #[track_caller]
-fn assert_stopped(summary: &Value, state: &str, cause: &str) {
+pub fn assert_stopped(summary: &Value, state: &str, cause: &str) {
     let found = (&summary["state"], &summary["stop"]["cause"]);
     assert_eq!(found, (&json!(state), &json!(cause)), "{summary:#}");
 }
 
-fn answer(repo: &TestRepo, summary: &Value, words: &[&str]) {
+pub fn answer(repo: &TestRepo, summary: &Value, words: &[&str]) {
     repo.squad(&[&["answer", text(summary, "question")], words].concat())
         .success();
 }

@@ -136,6 +136,10 @@ impl Driver<'_> {
             .finish_with_code(status.and_then(|it| it.code()));
         let ending = status.map_or(Ending::Stopped, |_| Ending::Returned);
         let mail = self.hear_out(&work, &mailbox, ending, report.usage)?;
+        if ending == Ending::Stopped && step != Step::Implement {
+            // A commit of its own would keep the run from being resumed.
+            self.undo_changes(&member.id, &output)?;
+        }
         let ran = ran?;
         let status = ran.status?;
         let exited = || Failure::Other(format!("{status}\n{}", ran.tail));

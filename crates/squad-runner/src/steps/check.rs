@@ -5,12 +5,24 @@ use squad_core::{Result, env};
 use squad_os::supervise;
 
 use super::process::Output;
-use crate::{Cause, Driver, Event, Finished, Stage, Stop};
+use crate::run::Next;
+use crate::{Cause, Driver, Event, Finished, Outcome, Stage, Stop, spec};
 
 impl Driver<'_> {
     pub(crate) fn set_up(&mut self, line: &str) -> Result<(), Stop> {
         self.run_setup(line)?;
         Ok(self.finish(Finished::Setup)?)
+    }
+
+    /// Lets a run whose setup failed go on with the lines that the team has now.
+    pub(crate) fn take_new_setup(&mut self) -> Result<()> {
+        if !matches!(self.run.next, Next::Setup(_)) {
+            return Ok(());
+        }
+        match spec::setup(self.team, &self.run.spec.checks)? {
+            setup if setup == self.run.spec.setup => Ok(()),
+            setup => self.emit(Event::Reconfigured { setup }),
+        }
     }
 
     pub(crate) fn run_setup(&mut self, line: &str) -> Result<(), Stop> {
@@ -68,6 +80,19 @@ impl Driver<'_> {
         };
         let failure = format!("{how}\n{}", ran.tail).trim_end().to_owned();
         Ok((Some(failure), output))
+    }
+
+    /// Keeps what changed during a stop from being judged as the commit, or removed with the worktree.
+    pub(crate) fn undo_edits_by_hand(&mut self) -> Result<()> {
+        let is_approved = self.run.outcome() == Some(Outcome::Approved);
+        match self.run.next {
+            Next::Check(0) | Next::Review => {}
+            Next::Record if is_approved => {}
+            _ => return Ok(()),
+        }
+        let name = format!("{:02}-stopped", self.run.steps);
+        let folder = self.folder().join(&name);
+        self.undo_changes("Since the commit, someone", &Output { name, folder })
     }
 
     /// Takes what `who` changed out of the worktree: only an author's changes are the work.
