@@ -1,12 +1,14 @@
 //! Changes by which an agent could loosen what judges it. They need a person's consent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use squad_core::policy::Place;
 use squad_core::{Result, Team, json};
-use squad_os::{fs, if_present};
+use squad_os::{Durability, fs, if_present};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::worktree::Worktree;
 use crate::{Spec, spec};
@@ -132,33 +134,52 @@ fn alters_scripts(old: &str, new: Option<String>) -> bool {
 }
 
 /// The settings of the user's own checkout, which an agent outside a sandbox can reach.
-pub struct Settings(BTreeMap<PathBuf, Option<Vec<u8>>>);
+#[derive(Serialize, Deserialize)]
+pub struct Settings(BTreeMap<String, u64>);
 
 impl Settings {
-    pub fn read(team: &Team) -> Result<Self> {
+    /// Returns the settings as they were before this attempt, even if it was cut short.
+    pub fn before_attempt(team: &Team, saved: &Path) -> Result<Self> {
+        if let Some(bytes) = if_present(fs::read(saved))? {
+            return Ok(serde_json::from_slice(&bytes)?);
+        }
+        let now = Self::read(team)?;
+        squad_os::write_atomic(saved, &serde_json::to_vec(&now)?, Durability::Synced)?;
+        Ok(now)
+    }
+
+    fn read(team: &Team) -> Result<Self> {
         let mut files = vec![
             team.local_dir.join("config.json"),
             team.home_dir.join("config.json"),
         ];
-        let hooks = spec::checkout(team)?.common_dir.join("hooks");
-        for entry in if_present(fs::read_dir(hooks))?.into_iter().flatten() {
+        let git_dir = &spec::checkout(team)?.common_dir;
+        for entry in if_present(fs::read_dir(git_dir.join("hooks")))?
+            .into_iter()
+            .flatten()
+        {
             files.push(entry?.path());
         }
         files.retain(|file| file.extension().is_none_or(|it| it != "sample"));
         // One that cannot be read is as good as missing.
-        let read = |file: PathBuf| (file.clone(), fs::read(file).ok());
-        Ok(Self(files.into_iter().map(read).collect()))
+        let digest = |file: &PathBuf| Some((team.display(file), xxh3_64(&fs::read(file).ok()?)));
+        let mut digests: BTreeMap<_, _> = files.iter().filter_map(digest).collect();
+        // The rest of this file changes whenever the user pushes a new branch.
+        let config = fs::read(git_dir.join("config"))?;
+        let config = String::from_utf8_lossy(&config).to_lowercase();
+        let hook_lines = config.lines().filter(|line| line.contains("hookspath"));
+        let digest = xxh3_64(hook_lines.collect::<String>().as_bytes());
+        digests.insert("git's core.hooksPath".to_owned(), digest);
+        Ok(Self(digests))
     }
 
-    /// Returns the files that are different now.
+    /// Returns the settings that are different now.
     pub fn changed(&self, team: &Team) -> Result<Vec<String>> {
         let now = Self::read(team)?.0;
-        let mut files: Vec<_> = self.0.keys().chain(now.keys()).collect();
-        files.retain(|file| self.0.get(*file) != now.get(*file));
-        files.sort();
-        files.dedup();
-        let name = |file: &&PathBuf| format!("{} (in your own checkout)", team.display(file));
-        Ok(files.iter().map(name).collect())
+        let mut names: BTreeSet<_> = self.0.keys().chain(now.keys()).collect();
+        names.retain(|name| self.0.get(*name) != now.get(*name));
+        let shown = |name| format!("{name} (in your own checkout)");
+        Ok(names.into_iter().map(shown).collect())
     }
 }
 

@@ -43,3 +43,23 @@ fn a_stopped_reviewers_commit_does_not_block_the_run() {
     assert_eq!(run["state"], "done");
     assert_eq!(changed(&repo, &run), "pay.txt\n");
 }
+
+#[test]
+fn a_hook_planted_in_a_turn_that_was_cut_short_is_still_caught() {
+    for edit in [
+        "echo > $SQUAD_TEAM_ROOT/.git/hooks/pre-push",
+        "git config core.hooksPath none",
+    ] {
+        let repo = team();
+        repo.write(".git/hooks/update.sample", "");
+        repo.write(".squad/config.json", r#"{"run": {"maxOutputMb": 1}}"#);
+        repo.agent(&format!("{WORK}; {edit}; yes"), APPROVE);
+        assert_stopped(&repo.run_task(&[]), "failed", "flood");
+        repo.agent("true", APPROVE);
+        let run = repo.resume(&[]);
+        assert!(
+            text(&run["stop"], "message").contains("in your own checkout"),
+            "{run:#}"
+        );
+    }
+}

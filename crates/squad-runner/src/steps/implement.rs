@@ -29,7 +29,8 @@ impl Driver<'_> {
             let desk = Desk::open(self.team, &env, actor, false)?;
             desk.transition(&self.run.spec.branch, Move::Assign { successor })?;
         }
-        let settings = guard::Settings::read(self.team)?;
+        let saved = format!("settings-{}.json", self.run.attempts.len() + 1);
+        let settings = guard::Settings::before_attempt(self.team, &self.folder().join(saved))?;
         let turn = self.turn(
             &author,
             Step::Implement,
