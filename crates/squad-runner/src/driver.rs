@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use squad_core::activity::list_paths;
 use squad_core::activity::usage::Usage;
 use squad_core::roster::Roster;
 use squad_core::{Env, Error, Result, Team, questions};
@@ -143,7 +144,7 @@ impl<'a> Driver<'a> {
         }
         // All of the work is on the branch, and a checkout would keep others from it.
         if state == State::Done
-            && let Err(error) = self.tree.remove(&self.runs)
+            && let Err(error) = self.give_up_worktree()
         {
             self.note(format!("The worktree stays: {error}"))?;
         }
@@ -184,6 +185,21 @@ impl<'a> Driver<'a> {
         self.emit(Event::begin(Stage::Worktree))?;
         self.tree.create(&self.runs, &self.run.head)?;
         self.finish(Finished::Worktree)
+    }
+
+    fn give_up_worktree(&mut self) -> Result<()> {
+        let keep = self.folder().join("ignored");
+        let kept = match self.tree.exists() {
+            true => self.tree.keep_ignored(&keep)?,
+            false => Vec::new(),
+        };
+        if !kept.is_empty() {
+            let (paths, keep) = (list_paths(&kept, 5), self.team.display(&keep));
+            self.note(format!(
+                "Ignored by git, so not on the branch: {paths}. A copy is in {keep}."
+            ))?;
+        }
+        self.tree.remove(&self.runs)
     }
 
     /// Makes a deleted worktree again, and refuses to go on over commits that are not the run's.

@@ -12,6 +12,7 @@ mod prompt;
 mod run;
 mod spec;
 mod steps;
+mod unsaved;
 mod worktree;
 
 pub use driver::{Driver, Observer};

@@ -1,5 +1,6 @@
 //! What agents are told after their brief. The fixed text is in `prompts/`.
 
+use squad_core::activity::list_paths;
 use squad_core::ceremonies::Meeting;
 use squad_core::roster::Member;
 use squad_core::text::{self, fence};
@@ -27,11 +28,18 @@ pub fn implement(run: &Run, author: &Member) -> String {
     )
 }
 
-pub fn review(run: &Run, reviewer: &Member, diff: &str) -> String {
+pub fn review(run: &Run, reviewer: &Member, diff: &str, ignored: &[String]) -> String {
     let report = run.attempts.last().map_or("", |attempt| &attempt.report);
     let checks = match &run.spec.checks[..] {
         [] => "The team has no checks, so nothing has tested it.".to_owned(),
         checks => format!("It passed `{}`.", checks.join("`, `")),
+    };
+    let ignored = match ignored {
+        [] => String::new(),
+        paths => format!(
+            "\nGit ignores these, so the checks saw them but the branch lacks them. Reject if one is part of the work.\n\n{}\n",
+            fence("ignored paths", &list_paths(paths, 30))
+        ),
     };
     let reminder = match run.silent_reviews {
         0 => "",
@@ -50,7 +58,7 @@ pub fn review(run: &Run, reviewer: &Member, diff: &str) -> String {
         base = run.spec.base,
         commit = run.head,
         cut = cut,
-        history = history(run) + reminder,
+        history = history(run) + &ignored + reminder,
         report = fence("the author's report", &text::shorten(report, 2000)),
         diff = fence("the diff", &text::shorten(diff, LONGEST_DIFF)),
     )

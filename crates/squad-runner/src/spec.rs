@@ -236,7 +236,16 @@ fn commands(team: &Team, key: &str) -> Result<Option<Vec<String>>> {
 }
 
 pub(crate) fn setup(team: &Team, checks: &[String]) -> Result<Vec<String>> {
-    Ok(commands(team, "setup")?.unwrap_or_else(|| installs(team, checks)))
+    if let Some(lines) = commands(team, "setup")? {
+        return Ok(lines);
+    }
+    // Without `--init` it takes only those that the user has, and leaves their settings alone.
+    let has_submodules = checkout(team)?.common_dir.join("modules").is_dir();
+    let submodules = has_submodules.then(|| "git submodule update --recursive".to_owned());
+    Ok(submodules
+        .into_iter()
+        .chain(installs(team, checks))
+        .collect())
 }
 
 /// Returns the installs without which checks that need the user's `node_modules` would all fail.

@@ -63,3 +63,46 @@ fn a_hook_planted_in_a_turn_that_was_cut_short_is_still_caught() {
         );
     }
 }
+
+#[test]
+fn ignored_work_is_named_to_the_reviewer_and_outlives_the_worktree() {
+    let repo = team();
+    repo.write(".gitignore", "lib/\n");
+    repo.commit_all("Ignore");
+    let review = format!("cat $1 > $OUT/prompt; {APPROVE}");
+    repo.agent(
+        &format!("{WORK}; mkdir lib; echo work > lib/pay.py"),
+        &review,
+    );
+    let run = repo.run_task(&[]);
+    assert!(repo.noted("prompt").contains("\nlib/\n"));
+    let kept = format!(".git/squad/runs/{}/ignored/lib/pay.py", text(&run, "run"));
+    assert_eq!(repo.read(&kept), "work\n");
+}
+
+#[test]
+fn work_that_no_commit_can_hold_goes_back_to_its_author() {
+    let edits = [
+        ("echo > lib/new.c", "is a submodule"),
+        (
+            "git clone -q $SQUAD_TEAM_ROOT lib; git -C lib -c user.name=M -c user.email=m@x commit -q --allow-empty -m Mine",
+            "is a submodule",
+        ),
+        (r#"echo > "$(printf 'caf\351')""#, "is not UTF-8"),
+    ];
+    for (edit, why) in edits {
+        let repo = team();
+        let link = format!("160000,{},lib", repo.git(["rev-parse", "HEAD"]).trim());
+        repo.write(".gitmodules", "[submodule \"lib\"]\npath = lib\nurl = ./\n");
+        repo.git(["add", ".gitmodules"]);
+        repo.git(["update-index", "--add", "--cacheinfo", &link]);
+        repo.git(["commit", "-qm", "Link"]);
+        repo.agent(&format!("{WORK}; {edit}"), APPROVE);
+        let run = repo.run_task(&["--max-attempts", "1"]);
+        assert!(text(&run["attempts"][0], "reason").contains(why), "{run:#}");
+        assert_eq!(
+            repo.squad(&["runs", "clean", text(&run, "run")]).code,
+            Some(1)
+        );
+    }
+}

@@ -36,13 +36,12 @@ impl Driver<'_> {
         message: &str,
     ) -> Result<(String, Vec<String>, Vec<String>)> {
         let changed = self.tree.changes(&self.run.head)?;
-        let changed = self.bring_memory_home(changed)?.into_iter();
-        let (nested, changed): (Vec<_>, Vec<_>) = changed.partition(|path| path.ends_with('/'));
+        let mut changed = self.bring_memory_home(changed)?;
+        let left_out = self.tree.uncommittable(&changed)?;
+        changed.retain(|path| left_out.iter().all(|(other, _)| other != path));
         let head = self.tree.commit(&self.run.head, &changed, message)?;
-        let nested = nested.iter().map(|folder| {
-            format!("{folder} is a repository of its own, and cannot be committed. Remove its `.git`, or all of it.")
-        });
-        Ok((head, changed, nested.collect()))
+        let reasons = left_out.iter().map(|(path, why)| format!("{path} {why}"));
+        Ok((head, changed, reasons.collect()))
     }
 
     fn message(&self) -> String {

@@ -20,7 +20,7 @@ impl Driver<'_> {
         };
         let (base, commit) = (&self.run.spec.base, self.run.head.clone());
         let diff = worktree::diff(self.team.root(), base, &commit, &["--stat", "--patch"])?;
-        let task = prompt::review(&self.run, &reviewer, &diff);
+        let task = prompt::review(&self.run, &reviewer, &diff, &self.tree.ignored()?);
         let turn = self.turn(&reviewer, Step::Review, &task)?;
         self.undo_changes(&reviewer.id, &turn.output)?;
         // Of verdicts that disagree, the cautious one counts.
