@@ -106,3 +106,14 @@ fn work_that_no_commit_can_hold_goes_back_to_its_author() {
         );
     }
 }
+
+#[test]
+fn the_question_names_the_failure_that_still_stands() {
+    let repo = team();
+    repo.agent("echo same > pay.txt", APPROVE);
+    let run = repo.run_task(&["--check", "cat missing.txt", "--max-attempts", "2"]);
+    assert!(
+        text(&run["stop"], "message").contains("`cat missing.txt` failed"),
+        "{run:#}"
+    );
+}

@@ -15,6 +15,11 @@ impl Driver<'_> {
             run.author(),
             run.attempts.last().cloned().unwrap_or_default(),
         );
+        // An attempt that changed nothing leaves the failure before it standing.
+        let mut attempts = run.attempts.iter();
+        let telling = attempts
+            .rfind(|it| it.outcome != Some(Outcome::NoChange))
+            .unwrap_or(&last);
         let commit = &run.head[..run.head.len().min(12)];
         let words = match about {
             About::Task | About::Plan => last.questions.join("\n"),
@@ -30,9 +35,10 @@ impl Driver<'_> {
                 }
             ),
             About::Attempts => format!(
-                "{} did not finish the task. The last, by {author}: {}\nAnswer with advice to allow as many again{}.",
+                "{} did not finish the task. {}'s ended with: {}\nAnswer with advice to allow as many again{}.",
                 text::count(run.attempts.len(), "attempt", "attempts"),
-                text::shorten(&last.reason, 600),
+                telling.member,
+                text::shorten(&telling.reason, 600),
                 match last.outcome {
                     Some(Outcome::Rejected) => ", or with --approve to take the work as it is",
                     _ => "",
