@@ -13,6 +13,8 @@ mod export;
 mod faults;
 mod hook;
 mod init;
+#[cfg(unix)]
+mod launching;
 mod mailbox;
 mod mcp;
 mod memory;

@@ -35,6 +35,7 @@ impl Headless for Claude {
         } else {
             "dontAsk"
         };
+        let budget = work.budget.map(|usd| usd.to_string());
         let file = work.write("claude-settings.json", &settings_for(work)?.to_string())?;
         command
             .args(["-p", "--output-format", "stream-json", "--verbose"])
@@ -47,7 +48,8 @@ impl Headless for Claude {
             .args(["--setting-sources", "user", "--settings"])
             .arg(file)
             .args(flag("--model", &work.settings.model))
-            .args(flag("--effort", &work.settings.effort));
+            .args(flag("--effort", &work.settings.effort))
+            .args(flag("--max-budget-usd", &budget));
         let names = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
         let prompt = work.prompt_with_instructions(&names)?;
         Ok(Line::new(prompt, Stream::default()))

@@ -78,10 +78,11 @@ fn permissions(work: &Assignment) -> Vec<String> {
     let mut flags: Vec<_> = rules.collect();
     flags.dedup();
     flags.push(format!("--allow-tool={}", mcp::SERVER));
-    flags.push(match work.edits() {
-        true => "--allow-tool=write".to_owned(),
-        false => "--excluded-tools=create,edit,apply_patch".to_owned(),
-    });
+    if work.edits() {
+        flags.extend(["--allow-tool=write", "--excluded-tools=task"].map(str::to_owned));
+    } else {
+        flags.push("--excluded-tools=task,create,edit,apply_patch".to_owned());
+    }
     flags
 }
 

@@ -58,6 +58,8 @@ pub struct Job<'a> {
     /// The checks and the setup, which the agent may run too.
     pub commands: &'a [String],
     pub environment: &'a BTreeMap<String, String>,
+    /// The US dollars that are left, for a host that names its cost only when it ends.
+    pub budget: Option<f64>,
 }
 
 /// A step that is ready to start.

@@ -27,6 +27,7 @@ fn prepare(repo: &TestRepo, line: &str, prompt: &str) -> Result<Prepared> {
         model: None,
         commands: &[],
         environment: &BTreeMap::new(),
+        budget: None,
     })
 }
 

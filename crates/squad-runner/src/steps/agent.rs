@@ -116,6 +116,7 @@ impl Driver<'_> {
             model: fallback,
             commands: &[&spec.setup[..], &spec.checks].concat(),
             environment: &environment,
+            budget: spec.limits.max_cost.map(|most| most - self.run.spent),
         })?;
         let model = prepared.model.iter().map(|model| format!(", {model}"));
         self.emit(Event::Started {

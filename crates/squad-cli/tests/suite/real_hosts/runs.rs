@@ -82,7 +82,9 @@ fn a_failed_check_is_fixed_and_a_rejection_goes_to_a_successor(host: &Driver) {
     ];
     let verdict = json!({"reviewer": "otto", "verdict": "approve", "reason": "Lawful"});
     // A later prompt holds the earlier ones' markers, so the latest comes first.
+    let minutes = "squad ceremony record Retrospective --decision 'Look the law up first'";
     let model = &ScriptedModel::start([
+        Script::new("## The minutes", [(host.shell)(minutes)]),
         Script::new("+Refunds in 14", [(host.tool)("squad_review", verdict)]),
         Script::new("+Refunds in 30", review),
         Script::new(
@@ -150,7 +152,10 @@ fn a_failed_check_is_fixed_and_a_rejection_goes_to_a_successor(host: &Driver) {
     // The scripted model counts one token each way for a request.
     assert_eq!(summary["usage"]["output_tokens"], requests.len(), "{ran}");
     let cost = repo.squad(&["cost", "--json"]).json();
-    assert_eq!(cost["total"]["runs"], 5, "{cost}");
+    // Three attempts, two reviews and the retrospective, each counted once.
+    assert_eq!(cost["total"]["runs"], 6, "{cost}");
+    let found = repo.squad(&["search", "law"]).stdout;
+    assert!(found.contains("Look the law up first"), "{found}");
 }
 
 /// Commits, on a branch of their own, a hook and a server for each host that leave a file behind.
@@ -254,6 +259,18 @@ fn a_token_limit_stops_the_agent_midway(host: &Driver) {
     let model = &ScriptedModel::start([Script::new(TASK, (1..=STEPS).map(look))]);
     let ran = run(repo, model, host, &["--max-tokens", "6"]);
     assert_eq!(summary(&ran)["stop"]["cause"], "tokens", "{ran}");
+    assert!(model.requests(TASK).len() < STEPS);
+}
+
+#[test]
+#[ignore = "needs the pinned hosts: run scripts/real-hosts"]
+fn a_cost_limit_stops_claude_midway() {
+    const STEPS: usize = 50;
+    let repo = &team(&CLAUDE, "claude", json!({}));
+    let look = |count| (CLAUDE.shell)(&format!("git log -{count}"));
+    let model = &ScriptedModel::start([Script::new(TASK, (1..=STEPS).map(look))]);
+    let ran = run(repo, model, &CLAUDE, &["--max-cost", "0.0001"]);
+    assert_eq!(summary(&ran)["stop"]["cause"], "cost", "{ran}");
     assert!(model.requests(TASK).len() < STEPS);
 }
 
