@@ -13,7 +13,8 @@ use crate::{agent_file, mcp};
 /// The variables by which it signs in, the strongest first.
 const TOKENS: [&str; 3] = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 
-/// Each would make it load the worktree's hooks, servers or extensions.
+/// Each would make it load the worktree's hooks, servers or extensions. So does the user's saved
+/// trust in the repository, which no launch can withdraw.
 const TRUST_VARIABLES: [&str; 4] = [
     "COPILOT_ALLOW_ALL",
     "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS",
