@@ -2,7 +2,7 @@
 
 use crate::Squad;
 use crate::run::{WORK, answer, assert_stopped, changed, text};
-use crate::stand_in::{APPROVE, StandIn, team};
+use crate::stand_in::{APPROVE, StandIn, team, team_of};
 
 #[test]
 fn a_corrected_setup_counts_on_resume() {
@@ -116,4 +116,18 @@ fn the_question_names_the_failure_that_still_stands() {
         text(&run["stop"], "message").contains("`cat missing.txt` failed"),
         "{run:#}"
     );
+}
+
+#[test]
+fn a_run_that_nobody_can_review_says_so_before_the_work() {
+    let repo = team_of(&[("Mira", "Lead"), ("Ana", "Frontend")]);
+    repo.agent(WORK, APPROVE);
+    let told = |member| {
+        let mut command = repo.with_agent(&["run", "Add refunds", "--member", member]);
+        repo.run(&mut command, "")
+            .stderr
+            .contains("will wait for your verdict")
+    };
+    assert!(told("mira"));
+    assert!(!told("ana"));
 }

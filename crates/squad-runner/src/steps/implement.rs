@@ -29,6 +29,12 @@ impl Driver<'_> {
             let desk = Desk::open(self.team, &env, actor, false)?;
             desk.transition(&self.run.spec.branch, Move::Assign { successor })?;
         }
+        if self.run.attempts.is_empty() && self.reviewer()?.is_none() {
+            self.note(format!(
+                "No other member may review {}'s work, so the run will wait for your verdict.",
+                author.id
+            ))?;
+        }
         let saved = format!("settings-{}.json", self.run.attempts.len() + 1);
         let settings = guard::Settings::before_attempt(self.team, &self.folder().join(saved))?;
         let turn = self.turn(

@@ -42,7 +42,10 @@ impl Driver<'_> {
             .filter(|it| it.is_open())
             .unwrap_or_default();
         let attempts = self.run.attempts.iter().map(|attempt| &attempt.member);
-        let authors: Vec<_> = attempts.chain(&lockout.locked_authors).collect();
+        let authors: Vec<_> = attempts
+            .chain([&self.run.spec.member])
+            .chain(&lockout.locked_authors)
+            .collect();
         let mut able = Vec::new();
         for member in self.roster.agents() {
             let has_written = authors.iter().any(|author| **author == *member.id);
