@@ -402,3 +402,13 @@ fn cancelling_a_plan_ends_its_items_whether_or_not_it_was_killed() {
         assert_eq!(files(&repo, &repo.resume(&[])), "a.txt b.txt ");
     }
 }
+
+#[test]
+fn a_corrected_setup_counts_for_every_item_and_the_whole() {
+    let repo = planned(json!([item("A", &[]), item("B", &["A"])]), WORK);
+    repo.write(".squad/config.json", r#"{"setup": "nmp ci"}"#);
+    let run = build(&repo, &["--yes", "--check", "cat deps"]);
+    assert_stopped(&run, "failed", "items", &["nmp ci"]);
+    repo.write(".squad/config.json", r#"{"setup": "echo > deps"}"#);
+    assert_eq!(repo.resume(&[])["state"], "done");
+}

@@ -158,6 +158,9 @@ impl Driver<'_> {
     pub(crate) fn advance_plan(&mut self, asked: &PlanSpec) -> Result<(), Stop> {
         self.replace_earlier_runs(&asked.prd.name)?;
         self.recover_branch()?;
+        if self.run.plan.attempts.is_empty() {
+            self.take_new_setup()?;
+        }
         let (plan, mut hindrances) = loop {
             let plan = self.approved_plan(asked)?;
             self.hold_opening_ceremonies(&plan)?;
