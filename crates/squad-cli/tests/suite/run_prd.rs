@@ -412,3 +412,13 @@ fn a_corrected_setup_counts_for_every_item_and_the_whole() {
     repo.write(".squad/config.json", r#"{"setup": "echo > deps"}"#);
     assert_eq!(repo.resume(&[])["state"], "done");
 }
+
+#[test]
+fn an_edit_in_a_waiting_plans_worktree_is_kept() {
+    let repo = planned(json!([item("A", &[])]), WORK);
+    let run = build(&repo, &[]);
+    std::fs::write(format!("{}/README.md", worktree(&repo)), "Mine").unwrap();
+    assert_eq!(repo.resume(&["--yes"])["state"], "done");
+    let folder = format!(".git/squad/runs/{}/01-stopped", text(&run, "/run"));
+    assert_eq!(repo.read(&format!("{folder}/set-aside/README.md")), "Mine");
+}

@@ -44,6 +44,9 @@ impl Driver<'_> {
         }
         if !self.run.plan.has_worktree || !self.tree.exists() {
             self.make_worktree()?;
+        } else if self.run.current.is_none() {
+            // The next merge would write over them.
+            self.set_edits_aside()?;
         }
         Ok(())
     }

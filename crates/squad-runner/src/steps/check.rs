@@ -86,10 +86,13 @@ impl Driver<'_> {
     pub(crate) fn undo_edits_by_hand(&mut self) -> Result<()> {
         let is_approved = self.run.outcome() == Some(Outcome::Approved);
         match self.run.next {
-            Next::Check(0) | Next::Review => {}
-            Next::Record if is_approved => {}
-            _ => return Ok(()),
+            Next::Check(0) | Next::Review => self.set_edits_aside(),
+            Next::Record if is_approved => self.set_edits_aside(),
+            _ => Ok(()),
         }
+    }
+
+    pub(crate) fn set_edits_aside(&mut self) -> Result<()> {
         let name = format!("{:02}-stopped", self.run.steps);
         let folder = self.folder().join(&name);
         self.undo_changes("Since the commit, someone", &Output { name, folder })
