@@ -1,0 +1,3 @@
+//! Everything that speaks HTTP. It knows nothing about runs.
+
+pub mod http;
