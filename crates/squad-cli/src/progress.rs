@@ -8,7 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use squad_core::activity::list_paths;
 use squad_core::review::Verdict;
 use squad_core::text;
-use squad_runner::{Event, Finished, Observer, Record, Run, Stage, State};
+use squad_runner::{Event, Finished, Listener, Notice, Observer, Record, Run, Stage, State};
 
 use crate::error::{CommandError, CommandResult};
 use crate::ui::Ui;
@@ -113,6 +113,37 @@ impl Observer for Progress {
             self.lines
                 .suspend(|| Ui::new().note(which.unwrap_or_default() + &line));
         }
+    }
+}
+
+impl Listener for Progress {
+    fn notice(&self, notice: &Notice) {
+        let ui = &mut Ui::new();
+        // As for events, the work goes on when its reader has gone.
+        self.lines.suspend(|| match notice {
+            _ if self.is_json => drop(ui.json_line(notice)),
+            Notice::Round {
+                round,
+                result,
+                message,
+                ..
+            } => {
+                drop(ui.line(format_args!("Round {round}: {result}; {message}")));
+            }
+            Notice::Task {
+                id,
+                succeeded,
+                message,
+            } => {
+                let result = if *succeeded { "succeeded" } else { "failed" };
+                drop(ui.line(format_args!("`{id}` {result}: {message}")));
+            }
+            Notice::Waiting { length, reason } => {
+                ui.note(format_args!("Waiting {length} {reason}"))
+            }
+            Notice::Note { text } => ui.note(text),
+            Notice::Warning { text } => ui.warn(text),
+        });
     }
 }
 

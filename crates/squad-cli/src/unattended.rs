@@ -1,8 +1,13 @@
 //! The flags that every unattended command has.
 
-use squad_core::{Error, Result};
+use std::path::Path;
+
+use squad_core::{Error, Result, Team};
 use squad_hosts::headless::Choice;
 use squad_runner::{Overrides, Period};
+
+use crate::error::CommandResult;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agent")]
@@ -108,11 +113,36 @@ impl PlanArgs {
     }
 
     /// Says that these flags have nothing to act on.
-    pub fn warn_if_given(&self, ui: &mut crate::ui::Ui) {
+    pub fn warn_if_given(&self, ui: &mut Ui) {
         if self.yes || self.max_concurrent.is_some() {
             ui.warn(
                 "--yes and --max-concurrent are for a PRD's plan, and change nothing for one task",
             );
         }
+    }
+}
+
+/// Writes a file for the user to fill in, unless it is there already.
+pub fn write_starter(
+    ui: &mut Ui,
+    team: &mut Team,
+    file: &Path,
+    text: &str,
+    next: &str,
+    json: bool,
+    dry_run: bool,
+) -> CommandResult {
+    let (name, is_new) = (team.display(file), !team.files.exists(file));
+    if is_new {
+        team.files.write_text(file, text)?;
+    }
+    if !(json && dry_run) {
+        ui.apply(team, dry_run)?;
+    }
+    match (json, is_new) {
+        (true, _) => ui.json(&serde_json::json!({"file": name, "created": is_new && !dry_run})),
+        (_, false) => ui.line(format_args!("{name} is there already, and stays as it is.")),
+        _ if dry_run => Ok(()),
+        _ => ui.line(format_args!("Wrote {name}. {next}")),
     }
 }

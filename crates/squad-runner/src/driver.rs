@@ -18,6 +18,8 @@ use crate::{Cause, Event, Finished, Overrides, Record, Run, Runs, Spec, Stage, S
 
 /// The file by which `runs cancel` speaks to the process that drives a run.
 pub(crate) const CANCEL: &str = "cancel";
+/// Why a run stops on a signal, which does not mean that its work is unwanted.
+pub(crate) const INTERRUPTED: &str = "it was interrupted";
 
 /// Whoever a run works for. Several runs may call one at a time.
 pub trait Observer: Sync {
@@ -298,7 +300,7 @@ impl<'a> Driver<'a> {
 /// Returns the stop that a person has asked of the run in `folder`.
 pub(crate) fn asked_to_stop(folder: &std::path::Path) -> Option<Stop> {
     if squad_os::interrupt::requested() {
-        return Some(Stop::new(Cause::Cancelled, "it was interrupted"));
+        return Some(Stop::new(Cause::Cancelled, INTERRUPTED));
     }
     let is_cancelled = folder.join(CANCEL).exists();
     is_cancelled.then(|| Stop::new(Cause::Cancelled, "it was cancelled"))

@@ -1,15 +1,21 @@
 //! Unattended work. This crate names no particular host or tracker, and never prints.
 
+pub mod chores;
 mod driver;
 mod event;
 mod guard;
 mod journal;
 mod limits;
+pub mod looping;
 pub mod manage;
 mod merge;
+mod notice;
 mod plan;
 mod prompt;
 mod run;
+pub mod schedule;
+mod script;
+pub mod series;
 mod spec;
 mod steps;
 mod unsaved;
@@ -19,6 +25,7 @@ pub use driver::{Driver, Observer};
 pub use event::{About, Cause, Event, Finished, Stage, Stop};
 pub use journal::{Record, Runs};
 pub use limits::{Limits, Overrides, Period};
+pub use notice::{Listener, Notice, RoundResult};
 pub use plan::{ItemRun, PlanProgress, PlanRequest, PlanSpec};
 pub use run::{Attempt, Outcome, Run, State, Summary};
 pub use spec::{Request, Spec};

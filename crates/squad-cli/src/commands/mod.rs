@@ -44,6 +44,7 @@ mod import;
 mod init;
 mod learn;
 mod lockout;
+mod looping;
 mod memory;
 mod migrate;
 mod models;
@@ -57,6 +58,7 @@ mod roster;
 mod route;
 mod run;
 mod runs;
+mod schedule;
 mod scribe;
 mod scrub_emails;
 mod search;
@@ -77,6 +79,8 @@ commands! {
     Start => start,
     Run => run,
     Runs => runs,
+    Loop => looping,
+    Schedule => schedule,
     Status => status,
     Cost => cost,
     #[command(alias = "hire")]

@@ -15,6 +15,8 @@ mod hook;
 mod init;
 #[cfg(unix)]
 mod launching;
+#[cfg(target_os = "linux")]
+mod looping;
 mod mailbox;
 mod mcp;
 mod memory;
@@ -30,6 +32,7 @@ mod run;
 #[cfg(target_os = "linux")]
 mod run_prd;
 mod run_recovery;
+mod schedule;
 mod skill;
 #[cfg(target_os = "linux")]
 mod stand_in;

@@ -49,7 +49,7 @@ impl Driver<'_> {
         Ok(self.finish(Finished::Ceremony { name, summary })?)
     }
 
-    fn facilitate(&mut self, meeting: Meeting) -> Result<String, Stop> {
+    pub(crate) fn facilitate(&mut self, meeting: Meeting) -> Result<String, Stop> {
         let facilitator = self.roster.find(&meeting.facilitator)?.clone();
         let task = prompt::ceremony(&self.run, &meeting);
         let turn = self.turn(&facilitator, Step::Ceremony, &task)?;
