@@ -189,7 +189,7 @@ impl<'a> Driver<'a> {
         self.finish(Finished::Worktree)
     }
 
-    fn give_up_worktree(&mut self) -> Result<()> {
+    pub(crate) fn give_up_worktree(&mut self) -> Result<()> {
         let keep = self.folder().join("ignored");
         let kept = match self.tree.exists() {
             true => self.tree.keep_ignored(&keep)?,

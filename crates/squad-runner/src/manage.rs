@@ -137,8 +137,7 @@ pub fn clean(team: &Team, env: &Env, run: Run, is_named: bool, dry_run: bool) ->
         return Ok(cleaned);
     }
     let tree = Worktree::of(team, &run.spec)?;
-    let is_dirty =
-        tree.exists() && !(tree.uncommitted()?.is_empty() && tree.uncommittable(&[])?.is_empty());
+    let is_dirty = tree.is_dirty()?;
     let tip = tip(team, &run);
     let is_merged = match (&tip, current(team)?) {
         (None, _) => true,

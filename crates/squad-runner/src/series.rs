@@ -191,8 +191,8 @@ impl Series {
                 if run.state == State::Done {
                     self.land(root, &run)?;
                 } else if is_empty(team, &run)? {
-                    let driver = Driver::take_over(team, run.clone(), observer)?;
-                    driver.tree.remove(&driver.runs)?;
+                    let mut driver = Driver::take_over(team, run.clone(), observer)?;
+                    driver.give_up_worktree()?;
                 } else {
                     continue;
                 }
@@ -239,7 +239,7 @@ fn is_empty(team: &Team, run: &Run) -> Result<bool> {
     Ok(!matches!(run.state, State::Running | State::Waiting)
         && run.head == *base
         && tip(team.root(), branch).is_none_or(|tip| tip == *base)
-        && (is_unstarted || !tree.exists() || tree.uncommitted()?.is_empty()))
+        && (is_unstarted || !tree.is_dirty()?))
 }
 
 /// Deletes the run's own branch, if it is still where the run left it.

@@ -12,6 +12,12 @@ const MOST_KEPT_FILES: usize = 100;
 const MOST_KEPT_BYTES: u64 = 1 << 20;
 
 impl Worktree {
+    /// Returns whether removing the worktree would lose work.
+    pub fn is_dirty(&self) -> Result<bool> {
+        Ok(self.exists()
+            && !(self.uncommitted()?.is_empty() && self.uncommittable(&[])?.is_empty()))
+    }
+
     /// Returns each path that cannot be committed, with what its author should do.
     pub fn uncommittable(&self, changed: &[String]) -> Result<Vec<(String, &'static str)>> {
         let mut found = Vec::new();
