@@ -7,7 +7,7 @@ use crate::headless::Headless;
 use crate::{Lineup, Plan, Settings};
 
 /// The `squad` commands that agents may run unasked. None of them withdraws anything or confirms a directive.
-pub(crate) const EVERYDAY_COMMANDS: [&str; 21] = [
+pub(crate) const EVERYDAY_COMMANDS: [&str; 27] = [
     "brief",
     "search",
     "show",
@@ -25,6 +25,12 @@ pub(crate) const EVERYDAY_COMMANDS: [&str; 21] = [
     "ceremony list",
     "ceremony run",
     "ceremony record",
+    "plan submit",
+    "plan show",
+    "plan list",
+    "plan ready",
+    "plan start",
+    "plan done",
     "skill list",
     "skill show",
     "skill add",

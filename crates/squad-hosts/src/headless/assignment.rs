@@ -100,7 +100,7 @@ impl Assignment<'_> {
     ///
     /// A member whose charter gives it no shell still answers through Squad's own.
     pub fn allowed_commands(&self, has_shell: bool) -> Vec<String> {
-        let own = EVERYDAY_COMMANDS.into_iter().chain(["plan"]);
+        let own = EVERYDAY_COMMANDS.into_iter();
         let own = own.filter(|command| *command != "cast");
         let mut allowed: Vec<_> = own.map(|command| format!("squad {command}")).collect();
         if has_shell {
