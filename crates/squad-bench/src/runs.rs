@@ -72,6 +72,8 @@ pub fn run(squad: &Path, runs: usize) -> bool {
 }
 
 /// Returns the cost of the whole command, from planning to the merged branch.
+///
+/// With agents that do not sleep, the time that git takes to check out is left out.
 fn build(squad: &Path, places: u32, sleeps: bool, used: &mut Vec<TestRepo>) -> Cost {
     let repo = TestRepo::with_team(&[("Mira", "Backend"), ("Ana", "Frontend"), ("Otto", "Lead")]);
     let items = ITEMS
@@ -115,7 +117,7 @@ fn build(squad: &Path, places: u32, sleeps: bool, used: &mut Vec<TestRepo>) -> C
         .into_iter()
         .chain(arguments.map(OsString::from))
         .collect();
-    let (cost, run) = measure::run(&repo, &line, "");
+    let (mut cost, run) = measure::run(&repo, &line, "");
     let output = run.success().stdout;
     let summary: Value = serde_json::from_str(output.lines().last().unwrap()).unwrap();
     let made = repo.git([
@@ -129,6 +131,21 @@ fn build(squad: &Path, places: u32, sleeps: bool, used: &mut Vec<TestRepo>) -> C
         ITEMS.len(),
         "the plan was not built:\n{made}"
     );
+    if !sleeps {
+        cost.wall_ms -= checkout_ms(&output);
+    }
     used.push(repo);
     cost
+}
+
+/// Returns the time between the start and the end of each `worktree` step; they must not overlap.
+fn checkout_ms(events: &str) -> f64 {
+    let events = events.lines().map(|line| line.parse::<Value>().unwrap());
+    let steps = events.filter(|event| event["step"] == "worktree");
+    let times = steps.map(|event| event["at"].as_str().unwrap().parse().unwrap());
+    let times: Vec<jiff::Timestamp> = times.collect();
+    let pairs = times.as_chunks().0.iter();
+    pairs
+        .map(|[start, end]| end.duration_since(*start).as_millis_f64())
+        .sum()
 }

@@ -109,7 +109,8 @@ impl Observer for Progress {
             self.show_live(run, &record.event);
         }
         if let Some(line) = describe(&record.event) {
-            let which = run.spec.parent.as_ref().map(|_| format!("[{}] ", run.id()));
+            let name = run.spec.item.as_deref().unwrap_or(run.id());
+            let which = run.spec.parent.as_ref().map(|_| format!("[{name}] "));
             self.lines
                 .suspend(|| Ui::new().note(which.unwrap_or_default() + &line));
         }

@@ -5,7 +5,6 @@ use std::path::Path;
 use squad_core::{Error, Result};
 use squad_os::git;
 
-use crate::spec::is_ancestor;
 use crate::worktree::commit_tree;
 
 pub(crate) enum Merged {
@@ -15,11 +14,14 @@ pub(crate) enum Merged {
     Conflict(Vec<String>),
 }
 
+/// Merges two commits, each given by its whole id.
 pub(crate) fn merge(root: &Path, ours: &str, theirs: &str, message: &str) -> Result<Merged> {
-    if is_ancestor(root, theirs, ours) {
+    // Unrelated histories have no base, which `merge-tree` reports below.
+    let base = git::run(root, ["merge-base", ours, theirs]).unwrap_or_default();
+    if base.trim() == theirs {
         return Ok(Merged::Already);
     }
-    if is_ancestor(root, ours, theirs) {
+    if base.trim() == ours {
         return Ok(Merged::Commit(theirs.to_owned()));
     }
     let mut command = git::command(root);

@@ -52,6 +52,9 @@ pub struct Spec {
     pub agent: Choice,
     pub limits: Limits,
     pub parent: Option<String>,
+    /// The item of a plan that the run builds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     /// Set if the run builds a PRD, each of whose items is a run of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<crate::PlanSpec>,
@@ -96,6 +99,7 @@ impl Spec {
             agent: request.agent.clone(),
             limits: Limits::of(team, &request.limits)?,
             parent: request.parent.clone(),
+            item: None,
             plan: None,
             id,
             task,

@@ -68,7 +68,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         ui.note("Dry run: nothing was started.");
         return match args.json {
             true => ui.json(&spec),
-            false => preview(ui, &spec),
+            false => preview(ui, &team, &spec),
         };
     }
     if request.base.is_none() && squad_core::activity::has_uncommitted_work(&team)? {
@@ -79,7 +79,18 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     progress.conclude(ui, &run)
 }
 
-fn preview(ui: &mut Ui, spec: &Spec) -> CommandResult {
+fn preview(ui: &mut Ui, team: &Team, spec: &Spec) -> CommandResult {
+    if let Some(asked) = &spec.plan {
+        let (source, most) = (&asked.prd.source, asked.max_concurrent);
+        let plan = match squad_core::plan::load(team, &asked.prd.name)? {
+            Some(plan) if plan.source.sha256 == source.sha256 => plan.headline(),
+            Some(_) => format!("{} has changed, so its plan would be revised", source.path),
+            None => format!("{} has no plan yet", source.path),
+        };
+        ui.line(format_args!(
+            "{plan}; items would be built {most} at a time."
+        ))?;
+    }
     let lines = |lines: &[String], none: &str| match lines.is_empty() {
         true => none.to_owned(),
         false => lines.join("; "),

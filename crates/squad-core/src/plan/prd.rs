@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Plan;
 use crate::{Error, Result, Team, secrets, text};
@@ -121,7 +122,10 @@ fn content(shown: &str, input: impl Read) -> Result<String> {
     if plain.trim().is_empty() {
         return refuse("is empty", "write down what is to be built");
     }
-    Ok(secrets::mask(plain.trim())?.into_owned())
+    // What an editor changes unseen must not have the PRD planned again.
+    let lines: Vec<_> = plain.trim().lines().map(str::trim_end).collect();
+    let tidy: String = lines.join("\n").replace('\u{a0}', " ").nfc().collect();
+    Ok(secrets::mask(&tidy)?.into_owned())
 }
 
 fn sha256(text: &str) -> String {

@@ -229,7 +229,7 @@ fn a_revision_changes_only_unstarted_items() {
 fn a_prd_reads_alike_however_it_is_saved_or_is_refused_by_cause() {
     let fixture = Fixture::default();
     let clean = fixture.prd("# Café\n\nPay.\n").unwrap();
-    let wide = "\u{feff}# Café\r\n\r\nPay."
+    let wide = "\u{feff}#\u{a0}Cafe\u{301} \r\n\r\nPay."
         .encode_utf16()
         .flat_map(u16::to_le_bytes);
     assert_eq!(fixture.prd(wide.collect::<Vec<_>>()).unwrap(), clean);

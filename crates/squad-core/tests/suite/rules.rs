@@ -268,6 +268,17 @@ fn no_agent_changes_the_records_or_acts_for_a_person() {
 }
 
 #[test]
+fn a_member_approves_no_plan() {
+    let repo = team(json!({}), &["src/pay"]);
+    let approvals = [
+        "squad plan --plan prd.md approve",
+        "squad run --prd prd.md --yes",
+    ];
+    denies(&repo, "otto", "Only a person", &approvals);
+    allows(&repo, "squad", &approvals);
+}
+
+#[test]
 fn processes_are_stopped_by_id() {
     let repo = team(json!({}), &["src/pay"]);
     let by_name = [

@@ -79,6 +79,7 @@ impl Driver<'_> {
             route: format!("owns {}", item.id),
             worktree: parent.worktree.with_file_name(&id),
             parent: Some(parent.id.clone()),
+            item: Some(item.id.clone()),
             plan: None,
             id,
             task,
@@ -193,22 +194,24 @@ impl Driver<'_> {
             )
         });
         for item in open {
-            let is_idle =
-                |it: &Run| it.state == State::Interrupted || cancel && it.state == State::Waiting;
-            let Some(child) = find(&self.runs, &item.run)?.filter(is_idle) else {
+            let Some(mut child) = find(&self.runs, &item.run)? else {
                 continue;
             };
-            let mut driver = Driver::take_over(self.team, child, self.observer)?;
-            if cancel {
-                driver.end(Some(Stop::new(
-                    Cause::Cancelled,
-                    "its plan's run was cancelled",
-                )))?;
-                // Without its file there is no plan to keep up to date, and the run must still end.
-                match plan::load(self.team, &name) {
-                    Ok(Some(_)) => self.record_item(&name, &item.id, &driver.run)?,
-                    _ => self.see_item(ItemRun::of(&item.id, &driver.run))?,
+            if child.state == State::Interrupted || cancel && child.state == State::Waiting {
+                let mut driver = Driver::take_over(self.team, child, self.observer)?;
+                if cancel {
+                    driver.end(Some(Stop::new(
+                        Cause::Cancelled,
+                        "its plan's run was cancelled",
+                    )))?;
                 }
+                drop(driver);
+                child = self.runs.read(&item.run)?;
+            }
+            // Without its file there is no plan to keep up to date, and the run must still end.
+            match plan::load(self.team, &name) {
+                Ok(Some(_)) => self.record_item(&name, &item.id, &child)?,
+                _ => self.see_item(ItemRun::of(&item.id, &child))?,
             }
         }
         Ok(())

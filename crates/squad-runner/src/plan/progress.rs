@@ -78,6 +78,10 @@ impl Run {
         match event {
             Event::Revisited { plan } => self.spec.plan = Some((**plan).clone()),
             Event::Item(item) => {
+                // A crash came between the claim and the run, which never began.
+                plan.items.retain(|it| {
+                    it.id != item.id || it.run == item.run || it.state != State::Running
+                });
                 match plan.items.iter_mut().find(|it| it.run == item.run) {
                     Some(earlier) => earlier.clone_from(item),
                     None => plan.items.push((**item).clone()),

@@ -71,7 +71,13 @@ impl Driver<'_> {
         {
             self.withdraw_question()?;
         }
-        let message = format!("{words}\nTo answer: squad answer {question} \"<your answer>\"");
+        let flag = if about == About::Plan {
+            " --approve"
+        } else {
+            ""
+        };
+        let message =
+            format!("{words}\nTo answer: squad answer {question} \"<your answer>\"{flag}");
         self.emit(Event::Asked { question, about })?;
         Ok(Stop::new(Cause::Question, message))
     }
