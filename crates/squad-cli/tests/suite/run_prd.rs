@@ -429,5 +429,5 @@ fn an_edit_in_a_waiting_plans_worktree_is_kept() {
     std::fs::write(format!("{}/README.md", worktree(&repo)), "Mine").unwrap();
     assert_eq!(repo.resume(&["--yes"])["state"], "done");
     let folder = format!(".git/squad/runs/{}/01-stopped", text(&run, "/run"));
-    assert_eq!(repo.read(&format!("{folder}/set-aside/README.md")), "Mine");
+    assert_eq!(repo.read(format!("{folder}/set-aside/README.md")), "Mine");
 }
