@@ -14,8 +14,8 @@ use super::{Events, Job};
 use crate::Settings;
 use crate::host::EVERYDAY_COMMANDS;
 
-/// The commands by which an agent looks at the work and its history.
-const READING_COMMANDS: [&str; 9] = [
+/// The commands by which an agent looks at the work and its history, and pipes text to `squad`.
+const READING_COMMANDS: [&str; 11] = [
     "git status",
     "git diff",
     "git log",
@@ -25,6 +25,8 @@ const READING_COMMANDS: [&str; 9] = [
     "git rev-parse",
     "git merge-base",
     "pwd",
+    "echo",
+    "printf",
 ];
 
 /// For hosts that check the paths in a command, and so keep these within the worktree.

@@ -17,7 +17,8 @@ on_every_host!(
     a_failed_check_is_fixed_and_a_rejection_goes_to_a_successor,
     the_branchs_hooks_and_servers_are_not_run_and_the_teams_rules_hold,
     a_rate_limit_is_waited_out_and_then_the_team_falls_back,
-    a_token_limit_stops_the_agent_midway
+    a_token_limit_stops_the_agent_midway,
+    a_plan_can_be_piped_in
 );
 
 /// Returns a team with Mira and Ana to write, and Otto to review. It is set up for `client` alone.
@@ -250,6 +251,23 @@ fn a_rate_limit_is_waited_out_and_then_the_team_falls_back(host: &Driver) {
         ran.stdout.contains(&format!("falls back to {fallback}")),
         "{ran}"
     );
+}
+
+fn a_plan_can_be_piped_in(host: &Driver) {
+    let repo = &team(host, host.id, json!({}));
+    repo.write("prd.md", "# Refunds\n\nCustomers get their money back.\n");
+    let item = json!({"id": "WI-1", "title": TASK, "description": "In days", "owner": "mira", "paths": [FILE]});
+    let plan = json!({"items": [item]});
+    let steps = [(host.shell)(&format!(
+        "echo '{plan}' | squad plan submit -"
+    ))];
+    let model = &ScriptedModel::start([Script::new("## Handing it in", steps)]);
+    let mut command = repo.offline_command(model, SQUAD, "squad");
+    let ran = repo.run(command.args(["run", "--prd", "prd.md"]), "");
+    assert!(ran.to_string().contains(TASK), "{ran}");
+    let planned = model.conversation("## Handing it in");
+    let answer = planned.said_by(Speaker::Tool)[0];
+    assert!(answer.contains("The plan is valid"), "{answer}");
 }
 
 fn a_token_limit_stops_the_agent_midway(host: &Driver) {
