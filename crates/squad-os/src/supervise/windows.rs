@@ -47,6 +47,6 @@ pub fn signal(id: u32, _kill: bool) {
     if let Ok(mut system) = System::new()
         && let Some(process) = crate::process::look_up(&mut system, Pid::from_u32(id))
     {
-        process.kill().ok();
+        process.kill();
     }
 }

@@ -115,6 +115,9 @@ impl Task {
         };
         request.limits.timeout = request.limits.timeout.or(self.timeout);
         let series = Series::named(team, &format!("schedule {id}"), request.base.as_deref())?;
+        if let Err(error) = series.outline(team, scheduler.env, &request) {
+            return Ok(Tried::Hopeless(error.in_one_line()));
+        }
         let _lock = series.hold()?;
         let run = series.advance(team, scheduler.env, &request, scheduler.listener)?;
         match RoundResult::of(&run, &series.branch) {
