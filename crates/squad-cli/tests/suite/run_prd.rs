@@ -288,15 +288,6 @@ fn items_that_pass_apart_and_fail_together_are_not_done() {
 }
 
 #[test]
-fn a_corrected_setup_reaches_the_items_that_had_not_started() {
-    let repo = planned(json!([item("a", &[]), item("b", &["a"])]), WORK);
-    repo.write(".squad/config.json", r#"{"setup": "exit 3"}"#);
-    assert_stopped(&build(&repo, &["--yes"]), "failed", "items", &["exit 3"]);
-    repo.write(".squad/config.json", r#"{"setup": "true"}"#);
-    assert_eq!(files(&repo, &repo.resume(&[])), "a.txt b.txt ");
-}
-
-#[test]
 fn the_token_limit_covers_the_whole_plan() {
     let items = json!([item("a", &[]), item("b", &[]), item("c", &[])]);
     let repo = planned(items, &format!("{WORK}; {USAGE}"));

@@ -158,13 +158,6 @@ impl Driver<'_> {
     pub(crate) fn advance_plan(&mut self, asked: &PlanSpec) -> Result<(), Stop> {
         self.replace_earlier_runs(&asked.prd.name)?;
         self.recover_branch()?;
-        // As in a single run, a `setup` that failed may be corrected until an author has worked.
-        if self.run.plan.attempts.is_empty() && !self.run.plan.items.is_empty() {
-            let setup = crate::spec::setup(self.team, &self.run.spec.checks)?;
-            if setup != self.run.spec.setup {
-                self.emit(crate::Event::Reconfigured { setup })?;
-            }
-        }
         if self.run.plan.attempts.is_empty() {
             self.take_new_setup()?;
         }
