@@ -10,7 +10,8 @@ use squad_core::text;
 /// How much is kept of what an agent prints; its log has the rest.
 const TAIL_LINES: usize = 20;
 const LINE_LIMIT: usize = 1000;
-const MESSAGE_LIMIT: usize = 16_000;
+/// A last message may be a whole plan.
+const MESSAGE_LIMIT: usize = 64 << 10;
 const PROGRESS_LIMIT: usize = 80;
 /// The lines at the end of a failed agent's output that are taken for the reason.
 const REASON_LINES: usize = 5;

@@ -1,7 +1,7 @@
 //! `squad run` on every host that can run here.
 
 use serde_json::{Value, json};
-use squad_testkit::model::{Script, ScriptedModel, Speaker};
+use squad_testkit::model::{Script, ScriptedModel, Speaker, Step};
 use squad_testkit::{Run, TestRepo};
 
 use super::drivers::{CLAUDE, CODEX, COPILOT, Driver, OPENCODE};
@@ -18,7 +18,8 @@ on_every_host!(
     the_branchs_hooks_and_servers_are_not_run_and_the_teams_rules_hold,
     a_rate_limit_is_waited_out_and_then_the_team_falls_back,
     a_token_limit_stops_the_agent_midway,
-    a_plan_can_be_piped_in
+    a_plan_can_be_piped_in,
+    a_plan_in_the_last_message_is_built
 );
 
 /// Returns a team with Mira and Ana to write, and Otto to review. It is set up for `client` alone.
@@ -268,6 +269,37 @@ fn a_plan_can_be_piped_in(host: &Driver) {
     let planned = model.conversation("## Handing it in");
     let answer = planned.said_by(Speaker::Tool)[0];
     assert!(answer.contains("The plan is valid"), "{answer}");
+}
+
+fn a_plan_in_the_last_message_is_built(host: &Driver) {
+    let repo = &team(host, host.id, json!({}));
+    repo.write("prd.md", "# Refunds\n");
+    let plan = json!({"items": [{"id": "WI-1", "title": TASK, "owner": "mira"}]});
+    let hand_in = Step::say(&format!("Here it is:\n\n```json\n{plan:#}\n```"));
+    let model = &ScriptedModel::start([
+        approval(host),
+        Script::new("## Handing it in", [hand_in]),
+        Script::new(TASK, [(host.create)(FILE, "Refunds\n")]),
+    ]);
+    let mut command = repo.offline_command(model, SQUAD, "squad");
+    command.args([
+        "run",
+        "--prd",
+        "prd.md",
+        "--yes",
+        "--json",
+        "--max-attempts",
+        "1",
+    ]);
+    let ran = repo.run(command.args(["--client", host.id]), "");
+    let summary = summary(&ran.success());
+    let changed = repo.git([
+        "diff",
+        "--name-only",
+        "main",
+        summary["branch"].as_str().unwrap(),
+    ]);
+    assert_eq!(changed.trim(), FILE);
 }
 
 fn a_token_limit_stops_the_agent_midway(host: &Driver) {
