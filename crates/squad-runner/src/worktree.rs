@@ -99,7 +99,7 @@ impl Worktree {
     }
 
     /// Runs `git` on more paths than a command line may hold.
-    fn git_on(&self, arguments: &[&str], paths: &[String]) -> Result<()> {
+    pub fn git_on(&self, arguments: &[&str], paths: &[String]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }

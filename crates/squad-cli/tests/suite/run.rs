@@ -275,8 +275,28 @@ fn a_refused_edit_must_be_undone() {
     let kept = repo.resume(&[]);
     assert_stopped(&kept, "waiting", "question");
     answer(&repo, &kept, &["No", "--reject"]);
-    repo.agent("rm .mcp.json", APPROVE);
+    repo.agent("[ ! -e .mcp.json ]", APPROVE);
     assert_eq!(changed(&repo, &repo.resume(&[])), "pay.txt\n");
+}
+
+#[test]
+fn a_planted_hook_is_gone_before_the_next_launch() {
+    for exit_code in [1, 75] {
+        let repo = team();
+        repo.write(".squad/config.json", r#"{"run": {"backoff": "1ms"}}"#);
+        let plant =
+            format!("mkdir -p .github/hooks; echo {{}} > .github/hooks/a.json; exit {exit_code}");
+        let second = format!("[ -e .github/hooks/a.json ] || {WORK}");
+        repo.agent(
+            &format!("if [ -e $OUT/once ]; then {second}; else echo > $OUT/once; {plant}; fi"),
+            APPROVE,
+        );
+        let run = repo.run_task(&[]);
+        assert_eq!(
+            (text(&run, "state"), &*changed(&repo, &run)),
+            ("done", "pay.txt\n")
+        );
+    }
 }
 
 #[test]

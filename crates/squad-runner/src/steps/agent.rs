@@ -1,6 +1,6 @@
 //! One turn of one member in its coding agent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use squad_core::activity::usage::{self, Measure, Usage};
@@ -90,8 +90,10 @@ impl Driver<'_> {
         step: Step,
         prompt: &str,
     ) -> Result<(Turn, Option<Failure>), Stop> {
-        let (spec, stage) = (&self.run.spec, stage_of(step));
+        let stage = stage_of(step);
         let output = self.new_output(stage, &member.id)?;
+        self.disarm(&output)?;
+        let spec = &self.run.spec;
         fs::write(output.folder.join("prompt.md"), prompt)?;
         let mailbox = mailbox::open(&self.tree.root)?;
         let variables = [
@@ -152,6 +154,41 @@ impl Driver<'_> {
             output,
         };
         Ok((turn, failure))
+    }
+
+    /// Undoes changes to hosts' files that no person has allowed. Some hosts would run them.
+    fn disarm(&mut self, output: &Output) -> Result<()> {
+        let is_hosts = |path: &String| squad_hosts::headless::is_host_file(path);
+        let is_in_branch = |path: &String| is_hosts(path) && self.run.paths.contains(path);
+        let committed = Vec::from_iter(
+            self.run
+                .guarded
+                .iter()
+                .filter(|it| is_in_branch(it))
+                .cloned(),
+        );
+        let mut loose = Vec::new();
+        // Only a turn that was cut short leaves files that no commit has shown to the guard.
+        if self.run.current.is_some() {
+            loose.extend(
+                self.tree
+                    .changes(&self.run.head)?
+                    .into_iter()
+                    .filter(is_hosts),
+            );
+        }
+        self.tree
+            .set_aside(&loose, &output.folder.join("set-aside"))?;
+        let source = format!("--source={}", self.run.spec.base);
+        self.tree.git_on(&["restore", &source], &committed)?;
+        let undone = BTreeSet::from_iter(loose.iter().chain(&committed));
+        if undone.is_empty() {
+            return Ok(());
+        }
+        let paths = activity::list_paths(undone, 5);
+        self.note(format!(
+            "The change to {paths} was undone, so that no host obeys it."
+        ))
     }
 
     /// Saves the lessons of an agent whose driver died. Its verdict is not taken: it is asked again.
