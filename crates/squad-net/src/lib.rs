@@ -1,3 +1,4 @@
 //! Everything that speaks HTTP. It knows nothing about runs.
 
 pub mod http;
+pub mod tracker;

@@ -171,6 +171,8 @@ pub enum Cause {
     Cancelled,
     Setup,
     NoChange,
+    /// Work that was only to be reviewed did not pass.
+    Rejected,
     /// The agent's program failed twice in a row.
     Agent,
     Timeout,

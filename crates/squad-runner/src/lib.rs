@@ -4,6 +4,7 @@ pub mod chores;
 mod driver;
 mod event;
 mod guard;
+pub mod issues;
 mod journal;
 mod limits;
 pub mod looping;

@@ -30,6 +30,12 @@ pub struct Request {
     pub checks: Vec<String>,
     pub agent: Choice,
     pub limits: Overrides,
+    /// In place of the task's first line, for people and for the commit.
+    pub title: Option<String>,
+    /// What the run is for, such as `issue:7`, by which it is found again.
+    pub subject: Option<String>,
+    /// A commit on top of `base` that is the member's work already, and is only checked and reviewed.
+    pub given: Option<String>,
     /// The plan, loop or watcher that asks. Due ceremonies are then its business.
     pub parent: Option<String>,
 }
@@ -55,6 +61,12 @@ pub struct Spec {
     /// The item of a plan that the run builds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub given: Option<String>,
     /// Set if the run builds a PRD, each of whose items is a run of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<crate::PlanSpec>,
@@ -84,8 +96,12 @@ impl Spec {
                 .hint("describe it: squad run \"fix the login form\""));
         }
         let roster = team.roster()?;
-        let (member, route) = owner(team, &roster, &task, request.member.as_deref())?;
-        let (id, own_branch) = new_names(&task);
+        let (member, route) = match (&request.given, request.member.as_deref()) {
+            (Some(_), Some(author)) => (roster.find(author)?, "its author".to_owned()),
+            (_, asked) => owner(team, &roster, &task, asked)?,
+        };
+        let title = request.title.as_deref().map(secrets::mask).transpose()?;
+        let (id, own_branch) = new_names(title.as_deref().unwrap_or(&task));
         let branch = request.branch.clone();
         let mut spec = Self {
             member: member.id.to_string(),
@@ -100,6 +116,9 @@ impl Spec {
             limits: Limits::of(team, &request.limits)?,
             parent: request.parent.clone(),
             item: None,
+            title: title.map(|title| text::one_line(&title)),
+            subject: request.subject.clone(),
+            given: request.given.clone(),
             plan: None,
             id,
             task,
@@ -110,7 +129,9 @@ impl Spec {
         // A blank line passes, and would make an unchecked run look checked.
         spec.checks.retain(|line| !line.trim().is_empty());
         spec.setup = setup(team, &spec.checks)?;
-        spec.check_agent(team, member)?;
+        if spec.given.is_none() {
+            spec.check_agent(team, member)?;
+        }
         Ok(spec)
     }
 
@@ -131,7 +152,7 @@ impl Spec {
     }
 
     pub fn title(&self) -> String {
-        title(&self.task)
+        self.title.clone().unwrap_or_else(|| title(&self.task))
     }
 }
 

@@ -7,10 +7,13 @@ use squad_core::roster::Member;
 use squad_core::routing::Routing;
 use squad_core::{Env, Result, activity, text};
 
-use crate::{About, Cause, Driver, Finished, Outcome, Stop, guard, prompt};
+use crate::{About, Cause, Driver, Event, Finished, Outcome, Stage, Stop, guard, prompt};
 
 impl Driver<'_> {
     pub(crate) fn implement(&mut self) -> Result<(), Stop> {
+        if let Some(commit) = self.run.spec.given.clone() {
+            return self.take_given(&commit);
+        }
         let lockout = self.lockout()?;
         if let Some(accepted) = lockout.as_ref().and_then(|it| self.acceptance(it)) {
             return Ok(self.finish(accepted)?);
@@ -48,6 +51,22 @@ impl Driver<'_> {
             failure: turn.failure,
             questions: turn.mail.questions,
             tampered: settings.changed(self.team)?,
+        })?)
+    }
+
+    /// Lays work from elsewhere over the base, so that it meets the same guards as an agent's.
+    fn take_given(&mut self, commit: &str) -> Result<(), Stop> {
+        if let Some(attempt) = self.run.attempts.last() {
+            return Err(Stop::new(Cause::Rejected, attempt.reason.clone()));
+        }
+        self.emit(Event::begin(Stage::Implement))?;
+        self.tree.git(["read-tree", "-u", "--reset", commit])?;
+        Ok(self.finish(Finished::Implement {
+            member: self.run.spec.member.clone(),
+            report: String::new(),
+            failure: None,
+            questions: Vec::new(),
+            tampered: Vec::new(),
         })?)
     }
 
@@ -106,7 +125,8 @@ impl Driver<'_> {
                 .members
                 .retain(|member| eligible.contains(&&*member.id));
             let routing = Routing::read(self.team, &self.roster).ok()?;
-            let route = routing.route(&self.run.spec.task, &others).ok()?;
+            let topic = format!("{}\n{}", self.run.spec.task, self.run.spec.context);
+            let route = routing.route(&topic, &others).ok()?;
             (route.rule != "fallback").then(|| route.member.to_string())
         };
         // Taking a reviewer would leave fewer to judge the revision.

@@ -68,6 +68,8 @@ impl Driver<'_> {
         self.emit(Event::begin(Stage::Record))?;
         if let Some(attempt) = self.run.attempts.last()
             && let Some(verdict) = attempt.verdict
+// Nobody here revises it, so there is nobody to lock out.
+&& self.run.spec.given.is_none()
         {
             let env = Env::at(self.team.root());
             let actor = Actor::identify(self.team, &env, attempt.reviewer.as_deref(), None)?;
