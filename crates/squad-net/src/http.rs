@@ -1,5 +1,20 @@
 //! Blocking HTTP requests.
 
+mod api;
+mod cache;
+mod failure;
+mod limits;
+mod pages;
+mod token;
+
+pub(crate) use api::locked;
+pub use api::{Api, Request, encode, once};
+pub use failure::{Answer, Failure};
+pub use limits::Quota;
+pub use pages::Kept;
+pub use reqwest::{Method, Url};
+pub use token::Token;
+
 use std::time::Duration;
 
 use reqwest::blocking::Client;
@@ -26,15 +41,7 @@ impl Address {
 /// Posts `body`, and fails unless the answer is 2xx.
 pub fn post_json(address: &Address, body: &serde_json::Value, timeout: Duration) -> Result<()> {
     let host = address.host();
-    let failed = |error: reqwest::Error| {
-        let error = error.without_url();
-        // The outermost error says only that a request failed.
-        let mut cause: &dyn std::error::Error = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        Error::new(format!("cannot reach {host}: {cause}"))
-    };
+    let failed = |error| failure::unreachable(host, error);
     let client = Client::builder()
         .user_agent(format!("squad/{}", squad_core::VERSION))
         // A redirect would turn the post into a GET, whose success means nothing.

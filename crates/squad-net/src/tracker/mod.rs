@@ -1,10 +1,22 @@
 //! Issue trackers and forges, behind one trait.
 
+mod access;
+mod connect;
+mod kind;
+pub mod marker;
 mod model;
+mod remote;
+mod source;
+mod split;
 
+pub use crate::http::Quota;
+pub use access::Access;
+pub use connect::{Connect, connect};
+pub use kind::Kind;
 pub use model::*;
+pub use source::Source;
 
-use squad_core::Result;
+use squad_core::{Error, Result};
 
 /// A project's issues and pull requests. Listings are complete, and oldest first.
 ///
@@ -57,6 +69,28 @@ pub trait Tracker: Send + Sync {
 
     /// Returns the pull-request side. A tracker of work items alone may have none.
     fn forge(&self) -> Result<&dyn Forge>;
+
+    /// Gives the issue to Copilot's coding agent, which starts from the branch `base`.
+    fn assign_copilot(&self, _id: &str, _base: &str) -> Result<()> {
+        Err(only_on_github(self.identity().0, "@copilot"))
+    }
+
+    /// Puts the issue on `board` if it is not there, and in the column `status`.
+    fn move_card(&self, _board: &ProjectBoard, _id: &str, _status: &str) -> Result<()> {
+        Err(only_on_github(self.identity().0, "a project board"))
+    }
+
+    /// Starts a discussion, unless one of ours has `marker`, and returns its address.
+    fn discuss(&self, _title: &str, _text: &str, _marker: &str) -> Result<String> {
+        Err(only_on_github(self.identity().0, "a discussion"))
+    }
+}
+
+fn only_on_github(kind: &str, feature: &str) -> Error {
+    Error::new(format!(
+        "{feature} needs GitHub, and the team's tracker is {kind}"
+    ))
+    .hint("turn it off, or see `squad issues connect --help`")
 }
 
 pub trait Forge: Send + Sync {

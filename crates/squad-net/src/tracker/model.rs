@@ -137,11 +137,12 @@ pub enum MergeMethod {
     Rebase,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Quota {
-    pub limit: u64,
-    pub remaining: u64,
-    pub reset: Timestamp,
+/// A board of GitHub Projects.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ProjectBoard {
+    /// A user or an organisation; if empty, the repository's owner.
+    pub owner: String,
+    pub number: u64,
 }
 
 impl Issue {
