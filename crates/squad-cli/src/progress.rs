@@ -14,7 +14,7 @@ use crate::error::{CommandError, CommandResult};
 use crate::ui::Ui;
 
 pub struct Progress {
-    is_json: bool,
+    pub is_json: bool,
     can_ask: bool,
     lines: MultiProgress,
     live: Mutex<HashMap<String, ProgressBar>>,

@@ -7,7 +7,7 @@ use crate::headless::Headless;
 use crate::{Lineup, Plan, Settings};
 
 /// The `squad` commands that agents may run unasked. None of them withdraws anything or confirms a directive.
-pub(crate) const EVERYDAY_COMMANDS: [&str; 27] = [
+pub(crate) const EVERYDAY_COMMANDS: [&str; 29] = [
     "brief",
     "search",
     "show",
@@ -25,6 +25,8 @@ pub(crate) const EVERYDAY_COMMANDS: [&str; 27] = [
     "ceremony list",
     "ceremony run",
     "ceremony record",
+    "issues list",
+    "issues show",
     "plan submit",
     "plan show",
     "plan list",

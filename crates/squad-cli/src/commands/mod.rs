@@ -42,6 +42,7 @@ mod health;
 pub mod hook;
 mod import;
 mod init;
+mod issues;
 mod learn;
 mod lockout;
 mod looping;
@@ -81,6 +82,7 @@ commands! {
     Runs => runs,
     Loop => looping,
     Schedule => schedule,
+    Issues => issues,
     Status => status,
     Cost => cost,
     #[command(alias = "hire")]

@@ -1,4 +1,6 @@
 use squad_core::{Env, Team};
+use squad_net::tracker::{self, Connect};
+use squad_runner::issues::{Board, PROPOSAL};
 use squad_runner::{Driver, PlanRequest, Request, Spec};
 
 use crate::error::CommandResult;
@@ -24,6 +26,9 @@ pub struct Args {
     /// The commit or branch to start from [default: HEAD]
     #[arg(long, value_name = "REVISION")]
     base: Option<String>,
+    /// Start from the forge's base branch, and open a pull request when the run is done
+    #[arg(long, conflicts_with = "base")]
+    pr: bool,
     /// Print one JSON event a line, and a summary last
     #[arg(long)]
     json: bool,
@@ -40,10 +45,20 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let team = Team::find(env)?;
+    let tracker = args
+        .pr
+        .then(|| tracker::connect(&team, &Connect::default()))
+        .transpose()?;
+    let board = tracker
+        .as_deref()
+        .map(|it| Board::open(&team, env, it))
+        .transpose()?;
+    let base = board.as_ref().map(Board::start_for_pull).transpose()?;
     let request = Request {
         task: text_or_stdin(&args.task.join(" "))?,
         member: args.member,
-        base: args.base,
+        base: base.or(args.base),
+        subject: args.pr.then(|| PROPOSAL.to_owned()),
         checks: args.check,
         agent: args.agent.over(Default::default())?,
         limits: args.limits.overrides(),
@@ -76,7 +91,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     }
     let progress = Progress::start(args.json)?.asking(env);
     let run = Driver::create(&team, spec, &progress)?.drive()?;
-    progress.conclude(ui, &run)
+    super::issues::conclude(ui, &progress, (&team, env), run)
 }
 
 fn preview(ui: &mut Ui, team: &Team, spec: &Spec) -> CommandResult {

@@ -114,7 +114,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             let mut driver = Driver::resume(team, env, run, changes, &progress)?;
             driver.revisit_prd(env, plan.max_concurrent(), plan.yes)?;
             let run = driver.drive()?;
-            progress.conclude(ui, &run)
+            super::issues::conclude(ui, &progress, (team, env), run)
         }
         Action::Cancel(which) => {
             let run = manage::cancel(team, env, find(which)?)?;

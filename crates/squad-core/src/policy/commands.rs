@@ -148,6 +148,12 @@ impl Guard<'_> {
             (_, ["lockout", "override", ..]) => {
                 for_the_user("is overriding a lockout", "override a lockout")
             }
+            (_, ["issues", ..]) if call.value(&["--trust"]).is_some() => {
+                for_the_user("is vouching for an outsider's issue", "vouch for an issue")
+            }
+            (Agent::Member(_), ["issues" | "runs", "merge", ..]) => {
+                for_the_user("is merging work", "have work merged")
+            }
             (Agent::Member(_), ["plan", "approve", ..]) => {
                 for_the_user("is approving a plan", "approve a plan")
             }

@@ -248,6 +248,7 @@ fn no_agent_changes_the_records_or_acts_for_a_person() {
     let as_a_person = [
         "squad lockout override refunds --author mira --by user --reason x",
         "squad -C . answer 1234 yes",
+        "squad issues work 7 --trust",
         "squad uninstall",
         "squad client remove claude",
     ];

@@ -32,6 +32,9 @@ pub const GO: &str = "go:yes";
 /// The start of the marker of an issue that Squad filed on no person's act.
 pub const FILED: &str = "filed:";
 
+/// The subject of a run that is to end in a pull request with no issue.
+pub const PROPOSAL: &str = "proposal";
+
 /// How long someone's right to write is believed. A watcher runs for weeks.
 const RIGHTS_LAST: Duration = Duration::from_secs(600);
 

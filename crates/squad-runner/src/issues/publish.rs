@@ -58,6 +58,11 @@ impl Board<'_> {
             .ok_or_else(|| Error::new(format!("{branch} is no commit")))
     }
 
+    /// Returns the commit from which a pull request's work starts. The user's own may be private.
+    pub fn start_for_pull(&self) -> Result<String> {
+        self.fetch(&self.base_branch()?)
+    }
+
     /// Opens a pull request for a run that is done.
     pub fn propose(&self, run: &Run, closes: Option<&str>) -> Result<Pull> {
         self.push(run, &run.spec.branch)?;

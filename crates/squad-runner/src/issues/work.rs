@@ -72,7 +72,7 @@ impl Board<'_> {
             Ok(run.state != State::Done || forge.pull_from(&run.spec.branch)?.is_none())
         })?;
         if earlier.is_none() {
-            request.base = Some(self.fetch(&self.base_branch()?)?);
+            request.base = Some(self.start_for_pull()?);
             request.branch = Some(self.free_branch(&request.branch.unwrap_or_default())?);
         }
         let run = self.carry_out(earlier, &request, job)?;
