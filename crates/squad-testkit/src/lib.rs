@@ -1,5 +1,7 @@
 //! Temporary repositories and the outside data that Squad's tests use. It never ships.
 
+#[cfg(target_os = "linux")]
+pub mod gitea;
 pub mod model;
 #[cfg(target_os = "linux")]
 mod pinned;

@@ -17,19 +17,24 @@ const SYSTEM_PROGRAMS: [&str; 8] = [
     "bash", "sh", "env", "cat", "ls", "mkdir", "uname", "timeout",
 ];
 
+/// Returns the folder of the pinned programs, which run only where there is no network.
+pub(crate) fn folder() -> PathBuf {
+    let pinned = std::env::var_os("SQUAD_PINNED_HOSTS").map(PathBuf::from);
+    let pinned = pinned.expect("run this test through scripts/real-hosts");
+    let routes = fs::read_to_string("/proc/self/net/route").unwrap();
+    assert!(
+        routes.lines().count() <= 1,
+        "real hosts run only where there is no network"
+    );
+    pinned
+}
+
 impl TestRepo {
     /// Returns a command for `program`, on a PATH of the pinned hosts, `squad` and a few basics.
     ///
     /// It is given five minutes, so that a host that hangs fails its test.
     pub fn offline_command(&self, model: &ScriptedModel, squad: &str, program: &str) -> Command {
-        let pinned = std::env::var_os("SQUAD_PINNED_HOSTS").map(PathBuf::from);
-        let pinned = pinned.expect("run this test through scripts/real-hosts");
-        let routes = fs::read_to_string("/proc/self/net/route").unwrap();
-        assert!(
-            routes.lines().count() <= 1,
-            "real hosts run only where there is no network"
-        );
-
+        let pinned = folder();
         let link = |name: &str, target: &Path| {
             if fs::symlink_metadata(self.bin().join(name)).is_err() {
                 symlink(target, self.bin().join(name)).unwrap();
