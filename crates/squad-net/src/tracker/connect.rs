@@ -62,6 +62,11 @@ pub fn connect(team: &Team, options: &Connect) -> Result<Box<dyn Tracker>> {
 
 fn open(team: &Team, source: Source, options: &Connect) -> Result<Box<dyn Tracker>> {
     let access = Access::to(team, source, options)?;
-    let kind = access.source.kind;
-    Err(Error::new(format!("this build has no client for {kind}")))
+    Ok(match access.source.kind {
+        Kind::GitLab => Box::new(super::gitlab::GitLab::new(access)?),
+        Kind::Azure => Box::new(super::azure::Azure::new(access)?),
+        Kind::Gitea => Box::new(super::gitea::Gitea::new(access)?),
+        Kind::Planner => Box::new(super::planner::Planner::new(access)?),
+        kind => return Err(Error::new(format!("this build has no client for {kind}"))),
+    })
 }

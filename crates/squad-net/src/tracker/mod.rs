@@ -1,10 +1,17 @@
 //! Issue trackers and forges, behind one trait.
 
 mod access;
+mod azure;
+mod common;
 mod connect;
+mod gitea;
+mod gitlab;
+mod html;
+mod json;
 mod kind;
 pub mod marker;
 mod model;
+mod planner;
 mod remote;
 mod source;
 mod split;
@@ -61,6 +68,11 @@ pub trait Tracker: Send + Sync {
     fn close_issue(&self, id: &str) -> Result<()>;
 
     fn labels(&self) -> Result<Vec<Label>>;
+
+    /// Returns whether labels are worth defining before they are used.
+    fn defines_labels(&self) -> bool {
+        true
+    }
 
     /// Creates the label, or gives an existing one this colour and description.
     fn define_label(&self, label: &Label) -> Result<()>;

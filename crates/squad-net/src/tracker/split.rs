@@ -55,6 +55,7 @@ impl Tracker for Split {
         fn remove_label(id: &str, label: &str) -> Result<()>;
         fn close_issue(id: &str) -> Result<()>;
         fn labels() -> Result<Vec<Label>>;
+        fn defines_labels() -> bool;
         fn define_label(label: &Label) -> Result<()>;
         fn delete_label(name: &str) -> Result<()>;
         fn assign_copilot(id: &str, base: &str) -> Result<()>;

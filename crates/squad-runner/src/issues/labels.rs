@@ -84,7 +84,8 @@ impl Board<'_> {
             description: description.to_owned(),
         });
         let mut changes = Vec::new();
-        for mut label in fixed.into_iter().chain(self.owners().map(member_label)) {
+        let wanted = fixed.into_iter().chain(self.owners().map(member_label));
+        for mut label in wanted.filter(|_| self.tracker.defines_labels()) {
             match existing
                 .iter()
                 .find(|it| it.name.eq_ignore_ascii_case(&label.name))
