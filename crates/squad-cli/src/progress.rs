@@ -7,7 +7,9 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use squad_core::activity::list_paths;
 use squad_core::review::Verdict;
-use squad_core::text;
+use squad_core::{Team, text};
+use squad_net::notify;
+use squad_runner::notices;
 use squad_runner::{Event, Finished, Listener, Notice, Observer, Record, Run, Stage, State};
 
 use crate::error::{CommandError, CommandResult};
@@ -16,6 +18,9 @@ use crate::ui::Ui;
 pub struct Progress {
     pub is_json: bool,
     can_ask: bool,
+    /// The team whose channels hear of outcomes.
+    team: Option<Team>,
+    is_series: bool,
     lines: MultiProgress,
     live: Mutex<HashMap<String, ProgressBar>>,
 }
@@ -34,6 +39,8 @@ impl Progress {
         Ok(Self {
             is_json,
             can_ask: false,
+            team: None,
+            is_series: false,
             lines: MultiProgress::new(),
             live: Mutex::default(),
         })
@@ -43,6 +50,30 @@ impl Progress {
     pub fn asking(self, env: &squad_core::Env) -> Self {
         let can_ask = !self.is_json && env.member.is_none() && crate::ui::can_ask(env);
         Self { can_ask, ..self }
+    }
+
+    /// Sends each outcome to the channels that are set.
+    pub fn notifying(self, team: &Team) -> Self {
+        Self {
+            team: Some(team.clone()),
+            ..self
+        }
+    }
+
+    /// As [`Self::notifying`], for work that repeats: a round with nothing to do is no news.
+    pub fn notifying_of_rounds(self, team: &Team) -> Self {
+        Self {
+            is_series: true,
+            ..self.notifying(team)
+        }
+    }
+
+    fn send(&self, news: Option<notify::Notice>) {
+        if let Some((team, news)) = self.team.as_ref().zip(news) {
+            for failure in notify::send(team, &news) {
+                self.lines.suspend(|| Ui::new().warn(failure.in_one_line()));
+            }
+        }
     }
 
     /// Prints how `run` ended. Anything but `done` is a failure.
@@ -95,6 +126,10 @@ impl Observer for Progress {
     }
 
     fn event(&self, run: &Run, record: &Record) {
+        if matches!(record.event, Event::Ended { .. }) && !(self.is_series && notices::is_idle(run))
+        {
+            self.send(notices::of_run(run));
+        }
         if self.is_json {
             // The work goes on when its reader has gone; the journal has it all.
             Ui::new()
@@ -119,6 +154,7 @@ impl Observer for Progress {
 
 impl Listener for Progress {
     fn notice(&self, notice: &Notice) {
+        self.send(notices::of_series(notice));
         let ui = &mut Ui::new();
         // As for events, the work goes on when its reader has gone.
         self.lines.suspend(|| match notice {

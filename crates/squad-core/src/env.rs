@@ -73,6 +73,14 @@ pub const TRACKER_TOKENS: [&str; 15] = [
     "SQUAD_TRACKER_TOKEN",
 ];
 
+/// The variables that hold a webhook's address: Teams, Slack, Discord, any. No agent gets them.
+pub const WEBHOOKS: [&str; 4] = [
+    "SQUAD_NOTIFY_TEAMS",
+    "SQUAD_NOTIFY_SLACK",
+    "SQUAD_NOTIFY_DISCORD",
+    "SQUAD_NOTIFY_WEBHOOK",
+];
+
 /// The process's surroundings.
 #[derive(Clone, Debug, Default)]
 pub struct Env {

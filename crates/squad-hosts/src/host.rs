@@ -7,7 +7,7 @@ use crate::headless::Headless;
 use crate::{Lineup, Plan, Settings};
 
 /// The `squad` commands that agents may run unasked. None of them withdraws anything or confirms a directive.
-pub(crate) const EVERYDAY_COMMANDS: [&str; 29] = [
+pub(crate) const EVERYDAY_COMMANDS: [&str; 30] = [
     "brief",
     "search",
     "show",
@@ -21,6 +21,7 @@ pub(crate) const EVERYDAY_COMMANDS: [&str; 29] = [
     "review",
     "lockout status",
     "ask",
+    "notify",
     "cost",
     "ceremony list",
     "ceremony run",

@@ -1,4 +1,5 @@
 //! Everything that speaks HTTP. It knows nothing about runs.
 
 pub mod http;
+pub mod notify;
 pub mod tracker;

@@ -72,6 +72,11 @@ impl RoundResult {
         };
         (result, format!("run {id}: {words}"))
     }
+
+    /// Returns whether `words` came from [`Self::of`].
+    pub(crate) fn is_of_run(words: &str) -> bool {
+        words.starts_with("run ")
+    }
 }
 
 impl std::fmt::Display for RoundResult {

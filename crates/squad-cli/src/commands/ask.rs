@@ -2,6 +2,7 @@ use serde_json::json;
 use squad_core::questions::{self, Question};
 use squad_core::review::Actor;
 use squad_core::{Env, Team, lockout, mailbox, text};
+use squad_net::notify::{self, Notice};
 
 use super::review::Output;
 use crate::error::CommandResult;
@@ -59,6 +60,9 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let (question, remarks) = questions::ask(&mut team, &actor, question)?;
     if !args.output.dry_run {
         team.apply()?;
+        for failure in notify::send(&team, &Notice::of_question(&question)) {
+            ui.warn(failure.in_one_line());
+        }
     }
     let line = format!("Question {} waits for {}", question.id, question.to);
     args.output.report(ui, &question, line, &remarks)

@@ -147,16 +147,18 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             }
         }
         Action::Work { issue, trust, how } => {
-            carry_out(ui, how, json, |job| board.work(&issue, job, trust))
+            carry_out(ui, &team, how, json, |job| board.work(&issue, job, trust))
         }
         Action::Feedback { pull, how } => {
             let pull = board.find_pull(&pull)?;
             match board.standing(&pull)? {
                 _ if !dry_run && board.is_copilots(&pull) => {
-                    carry_out(ui, how, json, |job| board.review(&pull, job))
+                    carry_out(ui, &team, how, json, |job| board.review(&pull, job))
                 }
                 Standing::Feedback(feedback) if !dry_run => {
-                    carry_out(ui, how, json, |job| board.revise(&pull, &feedback, job))
+                    carry_out(ui, &team, how, json, |job| {
+                        board.revise(&pull, &feedback, job)
+                    })
                 }
                 standing if json => ui.json(&standing),
                 standing => ui.line(format_args!(
@@ -247,11 +249,12 @@ fn connect(
 
 fn carry_out(
     ui: &mut Ui,
+    team: &Team,
     how: How,
     is_json: bool,
     work: impl FnOnce(&Job) -> squad_core::Result<Worked>,
 ) -> CommandResult {
-    let progress = Progress::start(is_json)?;
+    let progress = Progress::start(is_json)?.notifying(team);
     let worked = work(&Job {
         request: how.request()?,
         observer: &progress,

@@ -112,7 +112,11 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             show(ui, preview)
         };
     }
-    let ending = plan.run(&team, env, &Progress::start(args.json)?)?;
+    let ending = plan.run(
+        &team,
+        env,
+        &Progress::start(args.json)?.notifying_of_rounds(&team),
+    )?;
     let printed = if args.json {
         ui.json_line(&ending)
     } else {

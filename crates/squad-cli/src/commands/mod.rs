@@ -32,6 +32,7 @@ mod charter;
 mod client;
 mod config;
 mod confirm;
+mod copilot;
 mod cost;
 mod decide;
 mod doctor;
@@ -51,6 +52,7 @@ mod migrate;
 mod models;
 mod nap;
 mod notes;
+mod notify;
 mod plan;
 mod retire;
 mod review;
@@ -88,6 +90,7 @@ commands! {
     #[command(alias = "hire")]
     Cast => cast,
     Retire => retire,
+    Copilot => copilot,
     Roster => roster,
     Roles => roles,
     Route => route,
@@ -111,6 +114,7 @@ commands! {
     Lockout => lockout,
     Ask => ask,
     Answer => answer,
+    Notify => notify,
     Memory => memory,
     Scribe => scribe,
     Export => export,

@@ -89,7 +89,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     if request.base.is_none() && squad_core::activity::has_uncommitted_work(&team)? {
         ui.note("The run starts from your last commit, without your uncommitted changes.");
     }
-    let progress = Progress::start(args.json)?.asking(env);
+    let progress = Progress::start(args.json)?.asking(env).notifying(&team);
     let run = Driver::create(&team, spec, &progress)?.drive()?;
     super::issues::conclude(ui, &progress, (&team, env), run)
 }

@@ -103,7 +103,10 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             limits,
             plan,
         } => {
-            let (run, progress) = (find(which)?, Progress::start(args.json)?.asking(env));
+            let (run, progress) = (
+                find(which)?,
+                Progress::start(args.json)?.asking(env).notifying(&team),
+            );
             let changes = (
                 &limits.overrides(),
                 Some(agent.over(run.spec.agent.clone())?),

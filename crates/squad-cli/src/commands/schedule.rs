@@ -131,7 +131,7 @@ impl PromptArgs {
                 limits: self.limits.overrides(),
                 ..Request::default()
             },
-            listener: &Progress::start(json)?,
+            listener: &Progress::start(json)?.notifying_of_rounds(&Team::find(env)?),
             tally: Tally::default(),
         };
         work(&scheduler)?;

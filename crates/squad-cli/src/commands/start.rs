@@ -40,6 +40,12 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     }
 
     let mut command = launch.command()?;
+    for name in squad_core::env::WEBHOOKS {
+        if std::env::var_os(name).is_some() {
+            ui.note(format_args!("{name} is kept from agents, so their notices do not go there. Channels in ~/.squad/notify.json get them."));
+        }
+        command.env_remove(name);
+    }
     team.files.apply()?;
     drop(lock);
     // Only `doctor` reads this, so an unwritable cache does not stop the host.

@@ -61,3 +61,6 @@ impl Squad for TestRepo {
         self.run(self.command(SQUAD).args(arguments), stdin)
     }
 }
+mod copilot;
+#[cfg(unix)]
+mod notify;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use squad_os::{fs, if_present};
 
-use super::{LONGEST_LETTER, Letter, MOST_LETTERS, check_verdict, safe};
+use super::{LONGEST_LETTER, Letter, MOST_LETTERS, NoticeKind, check_verdict, safe};
 use crate::ceremonies::Minutes;
 use crate::memory::received::Receiver;
 use crate::review::{Verdict, words};
@@ -17,6 +17,7 @@ pub struct Mail {
     pub verdicts: Vec<(Verdict, String)>,
     pub plan: Option<String>,
     pub questions: Vec<String>,
+    pub notices: Vec<(NoticeKind, String)>,
     /// Their decisions are saved already; [`Minutes::log`] marks the ceremony as held.
     pub minutes: Option<Minutes>,
     /// The letters that were refused, and the entries that are not quite what was asked for.
@@ -49,6 +50,11 @@ pub fn collect(team: &Team, mailbox: &Path, member: &str, run: &str) -> Result<M
                         mail.questions.push(text);
                     }
                 }
+                Letter::Notice { kind, text } => {
+                    super::notice::check_room(mail.notices.len())?;
+                    mail.notices
+                        .push((kind, words("message", &text, &mut mail.remarks)?));
+                }
                 Letter::Plan { text } => mail.plan = Some(safe(&text)?),
                 Letter::Minutes {
                     name,
@@ -76,6 +82,14 @@ pub fn collect(team: &Team, mailbox: &Path, member: &str, run: &str) -> Result<M
         }
     }
     Ok(mail)
+}
+
+pub(super) fn count_notices(mailbox: &Path) -> usize {
+    let is_notice = |name: &&String| matches!(read(&mailbox.join(name)), Ok(Letter::Notice { .. }));
+    letters(mailbox, &mut Vec::new())
+        .iter()
+        .filter(is_notice)
+        .count()
 }
 
 fn letters(mailbox: &Path, remarks: &mut Vec<String>) -> Vec<String> {

@@ -4,9 +4,11 @@
 //! collects them afterwards. The agent can write anything there, so no letter is trusted.
 
 mod collect;
+mod notice;
 
 pub use crate::memory::received::adopt;
 pub use collect::{Mail, collect};
+pub use notice::{NoticeKind, post_notice};
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +37,10 @@ pub(crate) enum Letter {
         reason: String,
     },
     Question {
+        text: String,
+    },
+    Notice {
+        kind: NoticeKind,
         text: String,
     },
     Plan {

@@ -12,8 +12,8 @@ const CALLER: &str = "--caller";
 const SIGNATURES: [&str; 4] = ["--by", "--author", "--actor", "--reviewer"];
 
 /// The commands that record who ran them.
-const SIGNED: [&str; 9] = [
-    "ask", "decide", "forget", "learn", "lockout", "memory", "plan", "review", "skill",
+const SIGNED: [&str; 10] = [
+    "ask", "decide", "forget", "learn", "lockout", "memory", "notify", "plan", "review", "skill",
 ];
 
 /// The flags of those commands, and of `squad` itself, whose value is the next word.

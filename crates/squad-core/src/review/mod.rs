@@ -287,7 +287,7 @@ impl<'a> Desk<'a> {
 }
 
 /// Returns someone's `what` without secrets or control characters, and remarks on any masking.
-pub(crate) fn words(what: &str, typed: &str, remarks: &mut Vec<String>) -> Result<String> {
+pub fn words(what: &str, typed: &str, remarks: &mut Vec<String>) -> Result<String> {
     if typed.len() > MAX_WORDS_BYTES {
         let limit = MAX_WORDS_BYTES >> 10;
         return Err(

@@ -10,6 +10,7 @@ pub use choose::{Confidence, Route};
 pub use edit::{add_rule, remove_owner};
 pub(crate) use parse::items;
 pub use parse::parse_routing;
+pub(crate) use words::words;
 
 use serde::Serialize;
 use serde_json::Value;

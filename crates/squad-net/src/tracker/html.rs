@@ -13,7 +13,7 @@ pub(super) fn from_text(text: &str) -> String {
 }
 
 /// Returns the words, line breaks and links of HTML that a tracker has sanitised.
-pub(super) fn to_text(html: &str) -> String {
+pub fn to_text(html: &str) -> String {
     let (mut text, mut rest, mut link) = (String::new(), html, None);
     while let Some((words, tag)) = rest.split_once('<') {
         text += &decode_html_entities(words);

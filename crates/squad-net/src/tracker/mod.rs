@@ -6,7 +6,7 @@ mod common;
 mod connect;
 mod gitea;
 mod gitlab;
-mod html;
+pub(crate) mod html;
 mod json;
 mod kind;
 pub mod marker;

@@ -7,6 +7,7 @@ use squad_core::activity::usage::{self, Measure, Usage};
 use squad_core::activity::{self, Ending, Outcome, Work};
 use squad_core::env::{self, Step};
 use squad_core::mailbox::{self, Mail};
+use squad_net::notify::{self, Notice};
 
 use squad_core::roster::Member;
 use squad_core::{Result, secrets, text};
@@ -237,6 +238,13 @@ impl Driver<'_> {
             self.note(format!(
                 "{member} reported no usage, so the limit does not count this turn."
             ))?;
+        }
+        for (kind, words) in &mail.notices {
+            let notice = Notice::said(*kind, &work.member, words, self.run.id());
+            let title = format!("{} in run {}", notice.title, self.run.id());
+            let failures = notify::send(self.team, &Notice { title, ..notice });
+            mail.remarks
+                .extend(failures.iter().map(|it| it.in_one_line()));
         }
         (mail.remarks.drain(..)).try_for_each(|remark| self.note(remark))?;
         Ok(mail)

@@ -60,7 +60,7 @@ impl Driver<'_> {
         speaker: Option<Speaker>,
         output: &Output,
     ) -> Result<Ran> {
-        for name in env::TRACKER_TOKENS {
+        for name in env::TRACKER_TOKENS.into_iter().chain(env::WEBHOOKS) {
             if !command.get_envs().any(|(set, _)| set == name) {
                 command.env_remove(name);
             }
