@@ -8,6 +8,7 @@ mod pinned;
 mod repo;
 mod shared;
 mod stores;
+pub mod trackers;
 
 pub use repo::{Run, TestRepo, read_tree};
 pub use shared::{real_teams, shared};

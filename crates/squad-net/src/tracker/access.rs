@@ -22,6 +22,8 @@ const AZURE_DEVOPS_RESOURCE: &str = "499b84ac-1321-427f-aa17-267ca6975798";
 pub struct Access {
     pub source: Source,
     pub token: Arc<Token>,
+    /// Whether the work items are kept elsewhere.
+    pub is_forge_only: bool,
 }
 
 /// Where one kind's tokens are kept.
@@ -95,6 +97,7 @@ impl Access {
             (Some(token), _) => Ok(Self {
                 source,
                 token: Arc::new(token),
+                is_forge_only: false,
             }),
             (None, Some((name, _))) => Err(Error::new(format!(
                 "{name} is not sent to {server}, which only the repository names"

@@ -33,7 +33,7 @@ pub fn connect(team: &Team, options: &Connect) -> Result<Box<dyn Tracker>> {
     if let Some(project) = &options.project {
         source = source.sibling(team, project)?;
     }
-    let mut tracker = open(team, source.clone(), options)?;
+    let mut tracker = open(Access::to(team, source.clone(), options)?)?;
     if let Some(user) = &options.user {
         let me = tracker.me()?;
         if !me.eq_ignore_ascii_case(user) {
@@ -53,20 +53,23 @@ pub fn connect(team: &Team, options: &Connect) -> Result<Box<dyn Tracker>> {
                 user: options.user.clone().filter(|_| forge.kind == source.kind),
                 ..options.clone()
             };
-            Ok((open(team, forge, &options)?, is_linked))
+            let access = Access {
+                is_forge_only: true,
+                ..Access::to(team, forge, &options)?
+            };
+            Ok((open(access)?, is_linked))
         });
         tracker = Box::new(Split::new(tracker, forge));
     }
     Ok(tracker)
 }
 
-fn open(team: &Team, source: Source, options: &Connect) -> Result<Box<dyn Tracker>> {
-    let access = Access::to(team, source, options)?;
+fn open(access: Access) -> Result<Box<dyn Tracker>> {
     Ok(match access.source.kind {
+        Kind::GitHub => Box::new(super::github::GitHub::new(access)?),
         Kind::GitLab => Box::new(super::gitlab::GitLab::new(access)?),
         Kind::Azure => Box::new(super::azure::Azure::new(access)?),
         Kind::Gitea => Box::new(super::gitea::Gitea::new(access)?),
         Kind::Planner => Box::new(super::planner::Planner::new(access)?),
-        kind => return Err(Error::new(format!("this build has no client for {kind}"))),
     })
 }

@@ -5,6 +5,7 @@ mod azure;
 mod common;
 mod connect;
 mod gitea;
+mod github;
 mod gitlab;
 pub(crate) mod html;
 mod json;
