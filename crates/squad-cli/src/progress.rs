@@ -175,6 +175,10 @@ impl Listener for Progress {
                 let result = if *succeeded { "succeeded" } else { "failed" };
                 drop(ui.line(format_args!("`{id}` {result}: {message}")));
             }
+            Notice::Board { round, counts, .. } => {
+                drop(ui.line(format_args!("Round {round}: {counts}")));
+            }
+            Notice::Entry(entry) => drop(ui.line(entry)),
             Notice::Waiting { length, reason } => {
                 ui.note(format_args!("Waiting {length} {reason}"))
             }

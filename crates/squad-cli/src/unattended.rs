@@ -9,11 +9,22 @@ use squad_runner::{Overrides, Period};
 use crate::error::CommandResult;
 use crate::ui::Ui;
 
-#[derive(clap::Args)]
+/// The flags for Claude Code that a file may hold, each with a value. Others can load anything.
+const STORED_CLAUDE_FLAGS: [&str; 5] = [
+    "--permission-mode",
+    "--model",
+    "--fallback-model",
+    "--effort",
+    "--max-turns",
+];
+
+#[derive(Default, clap::Args, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 #[command(next_help_heading = "Agent")]
 pub struct AgentArgs {
     /// The coding agent to work in [default: the team's first that is installed]
     #[arg(long, visible_alias = "agent-preset", value_name = "HOST")]
+    #[serde(alias = "agentPreset")]
     client: Option<String>,
     /// Any other program; the prompt goes at {prompt} or {prompt_file}, else after -p
     #[arg(long, value_name = "LINE", conflicts_with = "client")]
@@ -50,6 +61,29 @@ pub struct LimitArgs {
 }
 
 impl AgentArgs {
+    /// Returns these flags over the same names under `key` in config.json.
+    pub fn over_configured(&self, team: &Team, key: &str) -> Result<Choice> {
+        let mut stored: Self = team.config.get(key)?.unwrap_or_default();
+        if self.agent_cmd.is_some() || self.client.is_some() {
+            (stored.agent_cmd, stored.client) = (None, None);
+        }
+        let stored = match self.agent_cmd {
+            Some(_) => Choice::default(),
+            None => stored.over(Choice::default())?,
+        };
+        let words = stored.flags.get("claude").into_iter().flatten();
+        let mut names = words
+            .filter(|word| word.starts_with('-'))
+            .filter_map(|it| it.split('=').next());
+        if let Some(name) = names.find(|name| !STORED_CLAUDE_FLAGS.contains(name)) {
+            return Err(Error::new(format!(
+                "`{key}.claudeFlags` in config.json may not hold {name}"
+            ))
+            .hint("pass it with --claude-flags"));
+        }
+        self.over(stored)
+    }
+
     /// Returns `earlier` with whatever these flags change.
     pub fn over(&self, earlier: Choice) -> Result<Choice> {
         let mut choice = earlier;

@@ -22,6 +22,7 @@ pub mod series;
 mod spec;
 mod steps;
 mod unsaved;
+pub mod watch;
 mod worktree;
 
 pub use driver::{Driver, Observer};

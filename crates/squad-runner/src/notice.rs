@@ -1,4 +1,4 @@
-//! What loops and schedules tell their user between runs.
+//! What loops, schedules and watchers tell their user between runs.
 
 use serde::Serialize;
 
@@ -19,6 +19,15 @@ pub enum Notice {
         succeeded: bool,
         message: String,
     },
+    /// A watcher's round has read the board.
+    Board {
+        round: usize,
+        /// Whether the counts differ from the last round's.
+        is_news: bool,
+        #[serde(flatten)]
+        counts: crate::watch::Counts,
+    },
+    Entry(crate::watch::Entry),
     Waiting {
         length: Period,
         reason: String,

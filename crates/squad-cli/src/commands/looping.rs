@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use squad_core::{Env, Error, Team, text};
+use squad_core::{Env, Team, text};
 use squad_runner::looping::{Ending, Loop, Preview, TEMPLATE};
 use squad_runner::{Period, Request, State};
 
@@ -45,10 +45,10 @@ pub struct Args {
     /// Hold the retrospective when it is due, and at least weekly
     #[arg(long)]
     retro: bool,
-    /// Not available: it needs a tracker
+    /// File Teams messages as issues after each round
     #[arg(long)]
     monitor_teams: bool,
-    /// Not available: it needs a tracker
+    /// File mail as issues after each round
     #[arg(long)]
     monitor_email: bool,
     /// Print one JSON event a line, and a summary last
@@ -64,13 +64,6 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
-    if args.monitor_teams || args.monitor_email {
-        let which = if args.monitor_teams { "teams" } else { "email" };
-        let message = format!(
-            "--monitor-{which} files issues, so it needs a tracker, and this version has none"
-        );
-        return Err(Error::new(message).hint("leave the flag out").into());
-    }
     let mut team = Team::find(env)?;
     let file = (args.file).map_or(team.project.join("loop.md"), |path| env.cwd.join(path));
     if args.init {
@@ -102,6 +95,8 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         self_pull: args.self_pull,
         decision_hygiene: args.decision_hygiene,
         retro: args.retro,
+        monitor_teams: args.monitor_teams,
+        monitor_email: args.monitor_email,
     };
     if args.dry_run {
         let preview = plan.preview(&team, env)?;

@@ -75,6 +75,7 @@ mod uninstall;
 mod update_check;
 mod upgrade;
 mod upgrade_backend;
+mod watch;
 
 // In the order of `squad --help`.
 commands! {
@@ -82,6 +83,8 @@ commands! {
     Start => start,
     Run => run,
     Runs => runs,
+    #[command(visible_alias = "triage")]
+    Watch => watch,
     Loop => looping,
     Schedule => schedule,
     Issues => issues,

@@ -182,7 +182,7 @@ fn chores_pull_fold_and_look_back() {
     assert!(
         run_loop(&repo, &["--monitor-email"])
             .stderr
-            .contains("needs a tracker")
+            .contains("tracker")
     );
     repo.squad(&["ceremony", "add", "Retrospective", "--agenda", "Talk"])
         .success();

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 use squad_core::Result;
 use squad_core::roster::{Kind, Member};
-use squad_core::routing::{Route, Routing};
+use squad_core::routing::{Confidence, Route, Routing};
 use squad_net::tracker::{Changed, Issue, Pull};
 
 use super::labels::label_of;
@@ -97,7 +97,26 @@ impl Board<'_> {
 
     /// Labels an issue that has no owner as `squad route` would, and says why once.
     pub fn triage(&self, routing: &Routing, issue: &Issue, dry_run: bool) -> Result<Triaged> {
-        let route = self.route(routing, issue)?;
+        self.label(self.route(routing, issue)?, issue, dry_run)
+    }
+
+    /// As [`Self::triage`], for an issue that @copilot's profile calls a good fit.
+    pub fn triage_to_copilot(
+        &self,
+        copilot: &Member,
+        issue: &Issue,
+        dry_run: bool,
+    ) -> Result<Triaged> {
+        let route = Route {
+            member: copilot.id.clone(),
+            rule: "capabilities".to_owned(),
+            confidence: Confidence::Medium,
+            reason: "its profile calls this a good fit".to_owned(),
+        };
+        self.label(route, issue, dry_run)
+    }
+
+    fn label(&self, route: Route, issue: &Issue, dry_run: bool) -> Result<Triaged> {
         let member = self.roster.find(&route.member)?;
         let label = label_of(member);
         let is_removal = |what: &Changed| matches!(what, Changed::Unlabelled(it) if it.eq_ignore_ascii_case(&label));

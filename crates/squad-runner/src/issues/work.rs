@@ -61,21 +61,29 @@ impl Board<'_> {
     ///
     /// `is_vouched` is a person's word for its text, in place of a writer's label.
     pub fn work(&self, id: &str, job: &Job, is_vouched: bool) -> Result<Worked> {
+        self.work_in_parts(id, job, is_vouched, &[])
+    }
+
+    /// As [`Self::work`], with a run for each of `parts` in turn, all on one branch.
+    pub fn work_in_parts(
+        &self,
+        id: &str,
+        job: &Job,
+        is_vouched: bool,
+        parts: &[String],
+    ) -> Result<Worked> {
         let forge = self.tracker.forge()?;
         if let Some(pull) = pull_of(id, &forge.pulls()?) {
             let (run, pull) = (None, Some(pull.clone()));
             return Ok(Worked { run, pull });
         }
-        let mut request = self.request_for(id, &job.request, is_vouched)?;
-        let earlier = self.earlier_run(&request, |run| {
-            // A pull request that was closed is not to be opened again.
-            Ok(run.state != State::Done || forge.pull_from(&run.spec.branch)?.is_none())
-        })?;
-        if earlier.is_none() {
-            request.base = Some(self.start_for_pull()?);
-            request.branch = Some(self.free_branch(&request.branch.unwrap_or_default())?);
+        let whole = self.request_for(id, &job.request, is_vouched)?;
+        let mut run = self.work_part(&whole, parts, 0, None, job)?;
+        for place in 1..parts.len() {
+            if run.state == State::Done {
+                run = self.work_part(&whole, parts, place, Some(run), job)?;
+            }
         }
-        let run = self.carry_out(earlier, &request, job)?;
         let mut pull = None;
         if run.state == State::Done {
             (job.may_publish)()?;
@@ -94,6 +102,40 @@ impl Board<'_> {
         }
         let run = Some(run);
         Ok(Worked { run, pull })
+    }
+
+    /// Returns the run of one part, standing also for those `before` it.
+    fn work_part(
+        &self,
+        whole: &Request,
+        parts: &[String],
+        place: usize,
+        before: Option<Run>,
+        job: &Job,
+    ) -> Result<Run> {
+        let (forge, mut request) = (self.tracker.forge()?, whole.clone());
+        if let Some(part) = parts.get(place) {
+            request.task += &format!("\n\n{part}");
+            request.subject = request.subject.map(|it| format!("{it}/{}", place + 1));
+        }
+        let earlier = self.earlier_run(&request, |run| match &before {
+            Some(before) => Ok(run.spec.base == before.head),
+            // A pull request that was closed is not to be opened again.
+            None => Ok(run.state != State::Done || forge.pull_from(&run.spec.branch)?.is_none()),
+        })?;
+        if let Some(before) = &before {
+            (request.base, request.branch) =
+                (Some(before.head.clone()), Some(before.spec.branch.clone()));
+        } else if earlier.is_none() {
+            request.base = Some(self.start_for_pull()?);
+            request.branch = Some(self.free_branch(&request.branch.unwrap_or_default())?);
+        }
+        let mut run = self.carry_out(earlier, &request, job)?;
+        if let Some(before) = before {
+            run.spec.base = before.spec.base;
+            run.attempts.splice(..0, before.attempts);
+        }
+        Ok(run)
     }
 
     /// Returns the run that an issue asks for, if it may be executed.
@@ -130,7 +172,10 @@ impl Board<'_> {
         let said: Vec<_> = comments.iter().filter(|it| it.marker.is_none()).collect();
         let branch = prefix(id) + &text::slug(&title, 40);
         Ok(Request {
-            task: format!("Resolve issue {id}, which is quoted below."),
+            task: format!(
+                "Resolve issue {id}, which is quoted below.\n\n{}",
+                wanted.task
+            ),
             title: Some(format!("{title} (#{id})")),
             context: fence("the issue", &text::shorten(&stated, LONGEST_ISSUE)) + &quote(&said),
             subject: Some(format!("issue:{id}")),

@@ -11,10 +11,11 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use squad_core::activity::usage::Usage;
 use squad_core::{Env, Result, Team};
+use squad_net::tracker::{Issue, Tracker};
 use squad_os::interrupt;
 
 use crate::series::Series;
-use crate::{Limits, Listener, Notice, Period, Request, RoundResult, State, chores};
+use crate::{Limits, Listener, Notice, Period, Request, RoundResult, State, chores, monitor};
 use budget::Budget;
 
 const INTERVAL: Period = Period::minutes(10);
@@ -34,6 +35,8 @@ pub struct Loop {
     pub self_pull: bool,
     pub decision_hygiene: bool,
     pub retro: bool,
+    pub monitor_teams: bool,
+    pub monitor_email: bool,
 }
 
 /// What the next round would be.
@@ -91,6 +94,10 @@ impl Loop {
         let mut interval = self.preview(team, env)?.interval;
         let series = self.series(team)?;
         let _lock = series.hold()?;
+        let has_monitor = self.monitor_teams || self.monitor_email;
+        let tracker = has_monitor
+            .then(|| crate::watch::connect(team, None))
+            .transpose()?;
         let budget = Budget::new(listener, Limits::of(team, &self.request.limits)?);
         let deadline = self.max_duration.map(|most| Instant::now() + most.0);
         let (mut ending, mut failures, mut fruitless) = (Ending::default(), 0, 0);
@@ -112,6 +119,9 @@ impl Loop {
                 message,
             });
             self.keep_house(team, env, &series, &budget, listener);
+            if let Some(tracker) = &tracker {
+                self.monitor(team, &**tracker, listener);
+            }
             ending.count(result);
             failures = if result == RoundResult::Failed {
                 failures + 1
@@ -190,6 +200,27 @@ impl Loop {
         let request;
         (request, *interval) = self.read()?;
         series.advance(&Team::find(env)?, env, &request, budget)
+    }
+
+    fn monitor(&self, team: &Team, tracker: &dyn Tracker, listener: &dyn Listener) {
+        let filed = |issues: Vec<Issue>| {
+            let lines = issues.iter().map(|issue| format!("Filed {}", issue.url));
+            lines.reduce(|all, line| format!("{all}\n{line}"))
+        };
+        if self.monitor_teams {
+            report(
+                listener,
+                "--monitor-teams",
+                monitor::teams(team, tracker).map(filed),
+            );
+        }
+        if self.monitor_email {
+            report(
+                listener,
+                "--monitor-email",
+                monitor::email(team, tracker).map(filed),
+            );
+        }
     }
 
     fn keep_house(
