@@ -105,7 +105,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         } => {
             let (run, progress) = (
                 find(which)?,
-                Progress::start(args.json)?.asking(env).notifying(&team),
+                Progress::start(args.json)?.asking(env).notifying(team),
             );
             let changes = (
                 &limits.overrides(),

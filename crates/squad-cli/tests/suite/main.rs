@@ -63,4 +63,6 @@ impl Squad for TestRepo {
 }
 mod copilot;
 #[cfg(unix)]
+mod monitor;
+#[cfg(unix)]
 mod notify;

@@ -50,7 +50,7 @@ impl Sink {
         sink
     }
 
-    pub fn got(&self, path: &str) -> Vec<Value> {
+    fn got(&self, path: &str) -> Vec<Value> {
         let requests = self.requests.lock().unwrap();
         let matching = requests.iter().filter(|it| it.0.starts_with(path));
         matching.map(|it| it.1.clone()).collect()

@@ -75,7 +75,7 @@ fn what_cannot_run_says_why_and_spoils_nothing_else() {
     assert_eq!(run.code, Some(1));
     for words in [
         "no cron expression",
-        "needs a tracker",
+        "squad issues connect",
         "no shell reads it",
         "did not finish in 100ms",
         "`good` succeeded",

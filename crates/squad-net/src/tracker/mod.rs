@@ -97,6 +97,11 @@ pub trait Tracker: Send + Sync {
     fn discuss(&self, _title: &str, _text: &str, _marker: &str) -> Result<String> {
         Err(only_on_github(self.identity().0, "a discussion"))
     }
+
+    /// Starts the workflow `file` on the default branch. Unlike other writes, each call counts.
+    fn start_workflow(&self, _file: &str, _inputs: &[(&str, &str)]) -> Result<()> {
+        Err(only_on_github(self.identity().0, "starting a workflow"))
+    }
 }
 
 fn only_on_github(kind: &str, feature: &str) -> Error {

@@ -63,6 +63,10 @@ impl Tracker for Split {
         fn discuss(title: &str, text: &str, marker: &str) -> Result<String>;
     }
 
+    fn start_workflow(&self, file: &str, inputs: &[(&str, &str)]) -> Result<()> {
+        self.code()?.start_workflow(file, inputs)
+    }
+
     fn check_access(&self) -> Result<()> {
         self.items.check_access()?;
         // A missing forge is reported to whoever asks for it.

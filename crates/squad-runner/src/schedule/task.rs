@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use squad_core::{Error, Result, Team};
 use squad_net::http::{self, Address};
+use squad_net::tracker;
 use squad_os::{fs, interrupt};
 
 use super::{Scheduler, state::Slot};
@@ -52,16 +53,15 @@ impl Task {
     /// Returns why no try can work.
     pub fn obstacle(&self) -> Option<Error> {
         match self.kind {
-            Kind::Workflow => Some(
-                Error::new("starting a workflow needs a tracker, and this version has none")
-                    .hint("use a `script` task that starts it, as `gh workflow run` does"),
+            Kind::Workflow if !self.args.iter().all(|input| input.contains('=')) => Some(
+                Error::new("a workflow's `args` are its inputs, each as name=value"),
             ),
             _ if self.reference.trim().is_empty() => Some(Error::new("its `ref` is empty")),
             Kind::Webhook | Kind::Prompt if !self.args.is_empty() => {
-                Some(Error::new("only a script takes `args`"))
+                Some(Error::new("only a script or a workflow takes `args`"))
             }
             Kind::Webhook => Address::parse(&self.reference).err(),
-            Kind::Script | Kind::Prompt => None,
+            Kind::Script | Kind::Prompt | Kind::Workflow => None,
         }
     }
 
@@ -81,8 +81,25 @@ impl Task {
                 Err(error) => Ok(Tried::Hopeless(error.in_one_line())),
             },
             (_, Kind::Webhook) => post(Address::parse(&self.reference)?, id, timeout),
-            _ => self.run_prompt(id, team, scheduler),
+            (_, Kind::Workflow) => Ok(match self.start_workflow(team) {
+                Ok(file) => Tried::Done(format!("started {file}")),
+                // The client has retried what is safe to; after a lost reply it may be running.
+                Err(error) => Tried::Hopeless(error.in_one_line()),
+            }),
+            (_, Kind::Prompt) => self.run_prompt(id, team, scheduler),
         }
+    }
+
+    fn start_workflow(&self, team: &Team) -> Result<&str> {
+        let file = self
+            .reference
+            .trim()
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default();
+        let inputs = Vec::from_iter(self.args.iter().filter_map(|input| input.split_once('=')));
+        tracker::connect(team, &Default::default())?.start_workflow(file, &inputs)?;
+        Ok(file)
     }
 
     fn command(&self, project: &Path) -> Result<Command> {

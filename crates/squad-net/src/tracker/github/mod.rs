@@ -355,6 +355,16 @@ impl Tracker for GitHub {
     fn discuss(&self, title: &str, text: &str, marker: &str) -> Result<String> {
         self.start_discussion(title, text, marker)
     }
+
+    fn start_workflow(&self, file: &str, inputs: &[(&str, &str)]) -> Result<()> {
+        let path = self.path(&format!("/actions/workflows/{}/dispatches", encode(file)));
+        let inputs = BTreeMap::from_iter(inputs.iter().copied());
+        let body = json!({"ref": self.default_branch()?, "inputs": inputs});
+        self.api.post(&path, &body).send().map_err(|failure| match failure.status {
+            403 | 404 | 422 => Error::from(failure).hint("the workflow needs `on: workflow_dispatch` on the default branch, and the token the right to write Actions"),
+            _ => failure.into(),
+        })
+    }
 }
 
 /// GitHub takes 65,536 characters, and a marker has up to 2,000.

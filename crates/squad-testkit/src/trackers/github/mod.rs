@@ -85,6 +85,7 @@ fn repository(world: &mut World, request: &Request, path: &[&str]) -> Option<Res
         ("GET", ["collaborators", user, "permission"]) => Response::ok(
             json!({"permission": if *world.users.get(*user)? { "write" } else { "read" }}),
         ),
+        ("POST", ["actions", "workflows", _, "dispatches"]) => Response::empty(204),
         ("GET", ["labels"]) => page(request, &world.labels, shapes::label),
         ("POST", ["labels"]) if has_label(request.text("name")) => invalid("already_exists"),
         ("PATCH" | "DELETE", ["labels", name]) if !has_label(name) => return None,
