@@ -13,6 +13,8 @@ mod export;
 mod faults;
 mod hook;
 mod init;
+#[cfg(target_os = "linux")]
+mod issues;
 #[cfg(unix)]
 mod launching;
 #[cfg(target_os = "linux")]
