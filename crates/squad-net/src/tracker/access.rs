@@ -16,12 +16,16 @@ use super::{Connect, Kind, Source, remote};
 use crate::http::{Api, Token};
 
 const ANY_TOKEN: &str = "SQUAD_TRACKER_TOKEN";
+const COPILOT_TOKEN: &str = "COPILOT_ASSIGN_TOKEN";
 const AZURE_DEVOPS_RESOURCE: &str = "499b84ac-1321-427f-aa17-267ca6975798";
 
 /// A project, and a token that may be sent to it.
+#[derive(Clone)]
 pub struct Access {
     pub source: Source,
     pub token: Arc<Token>,
+    /// A person's token, for assigning Copilot where `token` is that of Actions.
+    pub(super) copilot: Option<Arc<Token>>,
     /// Whether the work items are kept elsewhere.
     pub is_forge_only: bool,
 }
@@ -57,7 +61,13 @@ impl Access {
         let is_anothers = source.kind == Kind::GitLab && named.peek().is_some();
         let is_trusted = named.any(|it| is_server(&it))
             || source.is_vendors() && !is_anothers
-            || remote::trusted(team).iter().any(|it| is_server(it));
+            || remote::trusted(team)
+                .iter()
+                .any(|entry| match entry.split_once('=') {
+                    // Or the repository could change `kind`, and have another vendor's token sent there.
+                    Some((kind, named)) => kind == source.kind.name() && is_server(named),
+                    None => is_server(entry),
+                });
         // `az` has one token for all servers, where the others have one for each host.
         let is_by_host =
             matches!(source.kind, Kind::GitHub | Kind::GitLab) && server.starts_with("https:");
@@ -90,13 +100,22 @@ impl Access {
             false => from_variable.or_else(from_program),
         };
         let trust = format!(
-            "if that server is yours, run `git config --add {} {server}`",
-            remote::TRUSTED
+            "if that server is yours, run `git config --add {} {}={server}`",
+            remote::TRUSTED,
+            source.kind
         );
+        let copilot = options.variable(COPILOT_TOKEN).filter(|_| is_trusted);
         match (token, set) {
             (Some(token), _) => Ok(Self {
                 source,
                 token: Arc::new(token),
+                copilot: copilot.map(|it| {
+                    Arc::new(Token::new(
+                        &it,
+                        COPILOT_TOKEN,
+                        "set it to the token of a person who has Copilot",
+                    ))
+                }),
                 is_forge_only: false,
             }),
             (None, Some((name, _))) => Err(Error::new(format!(

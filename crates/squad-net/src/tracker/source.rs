@@ -75,11 +75,11 @@ impl Source {
 
     /// Lets tokens go to this server, from this clone. Only for an address that the user typed.
     pub fn trust(&self, team: &Team) -> Result<()> {
-        let origin = self.origin();
-        if !self.is_vendors() && !remote::trusted(team).contains(&origin) {
+        let entry = format!("{}={}", self.kind, self.origin());
+        if !self.is_vendors() && !remote::trusted(team).contains(&entry) {
             git::run(
                 team.root(),
-                ["config", "--local", "--add", remote::TRUSTED, &origin],
+                ["config", "--local", "--add", remote::TRUSTED, &entry],
             )?;
         }
         Ok(())

@@ -128,7 +128,7 @@ impl GitHub {
         })?;
         let agent = agent.ok_or_else(|| {
             Error::new("Copilot's coding agent cannot be assigned here").hint(
-                "turn it on for the repository, and use the token of a person who has Copilot, not that of Actions or an app",
+                "turn it on for the repository, and in Actions set COPILOT_ASSIGN_TOKEN to the token of a person who has Copilot",
             )
         })?;
         let assignment = json!({"targetRepositoryId": repository, "baseRef": base});

@@ -345,7 +345,14 @@ impl Tracker for GitHub {
     }
 
     fn assign_copilot(&self, id: &str, base: &str) -> Result<()> {
-        self.give_to_copilot(id, base)
+        match self.access.copilot.clone() {
+            Some(token) => Self::new(Access {
+                token,
+                ..self.access.clone()
+            })?
+            .give_to_copilot(id, base),
+            None => self.give_to_copilot(id, base),
+        }
     }
 
     fn move_card(&self, board: &ProjectBoard, id: &str, status: &str) -> Result<()> {

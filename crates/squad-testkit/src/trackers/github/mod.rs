@@ -3,6 +3,8 @@
 mod graphql;
 mod shapes;
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
 use super::{Dialect, Happened, ME, Request, Response, Unmerged, World};
@@ -16,6 +18,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 };
 
 fn answer(world: &mut World, request: &Request) -> Response {
+    record(request);
     let segments = request.segments();
     let path: Vec<_> = segments.iter().map(String::as_str).collect();
     let response = match path[..] {
@@ -34,6 +37,21 @@ fn answer(world: &mut World, request: &Request) -> Response {
         .header("x-ratelimit-limit", "5000")
         .header("x-ratelimit-remaining", "4999")
         .header("x-ratelimit-reset", &reset.to_string())
+}
+
+/// Notes a request of any test in the file that `scripts/check-github` validates.
+fn record(request: &Request) {
+    if let Some(path) = std::env::var_os("SQUAD_GITHUB_LOG") {
+        let line = format!(
+            "{}\n",
+            json!([request.method, request.target, request.body])
+        );
+        let file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(path);
+        file.unwrap().write_all(line.as_bytes()).unwrap();
+    }
 }
 
 fn page<T>(
