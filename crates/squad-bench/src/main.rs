@@ -11,6 +11,7 @@ mod recall;
 mod runs;
 mod speed;
 mod teams;
+mod watch;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

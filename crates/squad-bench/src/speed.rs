@@ -94,7 +94,9 @@ pub fn run(args: &Args) -> bool {
     }
     let wants_runs = crate::runs::NAME.contains(args.filter.as_deref().unwrap_or_default());
     let runs_are_met = !wants_runs || crate::runs::run(&args.squad, args.runs);
-    missed == 0 && runs_are_met
+    let wants_watch = crate::watch::NAME.contains(args.filter.as_deref().unwrap_or_default());
+    let watch_is_met = !wants_watch || crate::watch::run(&args.squad);
+    missed == 0 && runs_are_met && watch_is_met
 }
 
 /// Returns the cost of `line`, or `None` if the case's team is not at hand.

@@ -44,6 +44,8 @@ mod status;
 mod stores;
 mod upgrade;
 mod upkeep;
+#[cfg(target_os = "linux")]
+mod watch;
 
 use squad_testkit::{Run, TestRepo};
 

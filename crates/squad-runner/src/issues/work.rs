@@ -8,7 +8,7 @@ use squad_core::{Error, Result};
 use squad_net::tracker::{Comment, Issue, Pull};
 
 use super::Board;
-use crate::{Driver, Observer, Request, Run, Runs, Spec, State, spec};
+use crate::{Driver, Limits, Observer, Request, Run, Runs, Spec, State, spec};
 
 const LONGEST_ISSUE: usize = 30_000;
 const LONGEST_DISCUSSION: usize = 20_000;
@@ -217,7 +217,13 @@ impl Board<'_> {
         let (team, env) = (self.team, self.env);
         match earlier {
             Some(run) => {
-                let changes = (&request.limits, Some(request.agent.clone()));
+                let mut limits = request.limits.clone();
+                // A watcher counts failed runs itself, so each of its tries has all its attempts.
+                if run.state == State::Failed && request.parent.is_some() {
+                    let each = Limits::of(team, &limits)?.max_attempts;
+                    limits.max_attempts = Some(run.attempts.len() - run.forgiven + each);
+                }
+                let changes = (&limits, Some(request.agent.clone()));
                 Driver::resume(team, env, run, changes, job.observer)?.drive()
             }
             None => Driver::create(team, Spec::new(team, env, request)?, job.observer)?.drive(),

@@ -44,7 +44,9 @@ impl<'a> Watcher<'a> {
                     self.open_pulls += usize::from(matches!(work, Work::Issue(_)));
                     self.record(&task.subject, What::Planned, work.name().to_owned());
                 }
-                (None, Work::Issue(issue)) => self.memo.leave(issue, memo::SHORT),
+                (None, Work::Issue(issue)) => {
+                    self.memo.leave(issue, memo::SHORT);
+                }
                 (None, _) => {}
             }
         }

@@ -33,9 +33,11 @@ impl Memo {
         }
     }
 
-    pub fn leave(&mut self, issue: &Issue, length: Duration) {
+    /// Returns whether that is news.
+    pub fn leave(&mut self, issue: &Issue, length: Duration) -> bool {
         let entry = (state_of(issue), Instant::now() + length);
-        self.left.insert(issue.id.clone(), entry);
+        let earlier = self.left.insert(issue.id.clone(), entry);
+        earlier.is_none_or(|(state, _)| state != entry.0)
     }
 }
 

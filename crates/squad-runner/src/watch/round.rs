@@ -214,8 +214,9 @@ impl Watcher<'_> {
     }
 
     pub(super) fn leave(&mut self, issue: &Issue, why: String) {
-        self.memo.leave(issue, memo::LONG);
-        self.record(&subject_of(issue), What::Skipped, why);
+        if self.memo.leave(issue, memo::LONG) {
+            self.record(&subject_of(issue), What::Skipped, why);
+        }
     }
 
     fn look_at(

@@ -64,7 +64,6 @@ pub(super) struct Seen {
     has_run_agent: bool,
     /// By run: the tokens that it had when it was taken up, and has now.
     tokens: HashMap<String, (u64, u64)>,
-    paths: Vec<String>,
 }
 
 impl Work {
@@ -105,7 +104,8 @@ impl Worker<'_> {
                 job.request.parent = Some("watch/retro".to_owned());
                 chores::retro(&self.team, self.env, &job.request, self).map(|()| NOTHING)
             }
-            _ if self.is_taken()? => Ok(NOTHING),
+            // A person or a conversation is at it.
+            _ if self.runs()?.iter().any(|run| run.state == State::Running) => Ok(NOTHING),
             Work::Issue(issue) => {
                 let item = board.item(self.tracker.issue(&issue.id)?, &[]);
                 if !item.issue.is_open || item.hold.is_some() || item.owner.is_none() {
@@ -137,11 +137,11 @@ impl Worker<'_> {
         }
     }
 
-    /// Returns whether a person or a conversation has a run going for it.
-    fn is_taken(&self) -> Result<bool> {
-        let runs = Runs::of(&self.team)?.all()?.0;
-        let mut going = runs.iter().filter(|run| run.state == State::Running);
-        Ok(going.any(|run| run.spec.subject.as_ref() == Some(&self.task.subject)))
+    /// Returns the runs of its subject, oldest first.
+    fn runs(&self) -> Result<Vec<Run>> {
+        let mut runs = Runs::of(&self.team)?.all()?.0;
+        runs.retain(|run| run.spec.subject.as_ref() == Some(&self.task.subject));
+        Ok(runs)
     }
 
     /// Returns the one file that the run may write, if the issue is research.
@@ -166,14 +166,15 @@ impl Worker<'_> {
         let Some(file) = self.report() else {
             return Ok(());
         };
-        let mut others = self.seen().paths.clone();
+        let mut others = self.runs()?.pop().unwrap_or_default().paths;
         others.retain(|path| !path.ends_with(&file));
         match others.is_empty() {
             true => Ok(()),
             false => Err(Error::new(format!(
                 "research may only write {file}, but changed {}",
                 list_paths(&others, 5)
-            ))),
+            ))
+            .hint("edit the issue, or comment on it, for a new run")),
         }
     }
 
@@ -208,9 +209,7 @@ impl Observer for Worker<'_> {
     fn event(&self, run: &Run, record: &Record) {
         if !matches!(record.event, Event::Progress { .. }) {
             self.count(run, run.usage.unwrap_or_default());
-            let mut seen = self.seen();
-            seen.has_run_agent |= matches!(record.event, Event::Used { .. });
-            seen.paths.clone_from(&run.paths);
+            self.seen().has_run_agent |= matches!(record.event, Event::Used { .. });
         }
         self.listener.event(run, record);
     }
