@@ -91,7 +91,7 @@ impl<'a> Vocabulary<'a> {
             command.push(word.to_owned());
             commands
                 .lines()
-                .any(|line| line.starts_with(&format!("  {word} ")))
+                .any(|line| line.starts_with(&format!("  {word} ")) || line.ends_with(&format!(": {word}]")))
         })
     }
 }
