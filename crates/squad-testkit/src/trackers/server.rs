@@ -44,8 +44,6 @@ pub(super) fn serve(
         // An idle connection must not keep the world's folder alive.
         let (world, traffic) = (Arc::downgrade(world), traffic.clone());
         std::thread::spawn(move || -> Option<()> {
-            // Else each reply waits 40 ms for the acknowledgement of its first bytes.
-            stream.set_nodelay(true).ok()?;
             let mut reader = BufReader::new(&stream);
             loop {
                 let request = read(&mut reader)?;
