@@ -160,7 +160,15 @@ impl Spec {
 pub(crate) fn new_names(task: &str) -> (String, String) {
     let id = EntryId::random().to_string()[..8].to_owned();
     let name = [text::slug(&title(task), 40), id.clone()].join("-");
-    (id, format!("squad/{}", name.trim_start_matches('-')))
+    let name = name.trim_start_matches('-');
+    // `squad/404-page` would be taken for the branch of issue 404.
+    let first = name.split_once('-').map(|(first, _)| first.parse::<u64>());
+    let start = if matches!(first, Some(Ok(_))) {
+        "task-"
+    } else {
+        ""
+    };
+    (id, format!("squad/{start}{name}"))
 }
 
 fn title(task: &str) -> String {
