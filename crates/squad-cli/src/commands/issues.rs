@@ -397,10 +397,7 @@ fn show(ui: &mut Ui, board: &Board, id: &str, is_json: bool) -> CommandResult {
     let (issue, all) = (board.tracker.issue(id)?, board.tracker.comments(id)?);
     let count = all.len();
     let comments = board.by_writers(all)?;
-    let (refusal, hidden) = (
-        board.authorised(&issue, &comments)?.err(),
-        count - comments.len(),
-    );
+    let (refusal, hidden) = (board.refusal(&issue, &comments)?, count - comments.len());
     if is_json {
         let mut shown = json!(issue);
         (shown["comments"], shown["refusal"]) = (json!(comments), json!(refusal));

@@ -245,6 +245,80 @@ fn each_comment_is_answered_once_and_red_ci_three_times() {
 }
 
 #[test]
+fn a_title_closes_no_other_issue() {
+    let project = Project::new(json!({}));
+    let title = "Fix #9, closes GH-8 in C#";
+    project
+        .fake
+        .world()
+        .file(WRITER, title, "", &["squad:mira"]);
+    project.work(&["issues", "work", "1"]).success();
+    let (wanted, branch) = ("Fix (#9,) closes (GH-8) in C# (#1)", project.branch(2));
+    let mut world = project.fake.world();
+    assert_eq!(world.pull(2).title, wanted);
+    assert_eq!(
+        world.git(&["log", "-1", "--format=%s", &branch]).unwrap(),
+        wanted
+    );
+}
+
+#[test]
+fn a_task_that_starts_with_a_number_is_no_issues_work() {
+    let project = Project::new(json!({}));
+    project
+        .fake
+        .world()
+        .file(WRITER, "Add refunds", "", &["squad:mira"]);
+    project
+        .work(&["run", "1 retry for payments", "--member", "mira", "--pr"])
+        .success();
+    let board = project.issues(&["list", "--json"]).json();
+    assert_eq!(board["pulls"][0]["id"], "2");
+    assert_eq!(board["issues"][0]["pull"], Value::Null);
+}
+
+#[test]
+fn work_that_a_person_turned_down_is_not_done_again_unasked() {
+    let project = Project::with_pull(json!({}));
+    project.fake.world().close(2);
+    let refused = project.work(&["issues", "work", "1"]);
+    assert!(
+        refused.stderr.contains("it had pull request 2"),
+        "{refused}"
+    );
+    project.fake.world().label(WRITER, 1, "go:yes");
+    project.work(&["issues", "work", "1"]).success();
+    assert_eq!(project.branch(3), "squad/1-add-refunds-2");
+}
+
+#[test]
+fn an_outsiders_pull_request_from_our_branch_starts_no_run() {
+    let project = Project::new(json!({}));
+    project
+        .repo
+        .git(["push", "-q", "origin", "main:squad/left-over"]);
+    let mut world = project.fake.world();
+    world.open_pull(OUTSIDER, "New orders", "", "squad/left-over", "main");
+    world.check("squad/left-over", "tests", Some(false), "");
+    drop(world);
+    project.work(&["issues", "feedback", "1"]).success();
+    assert!(!project.repo.scratch.join("calls").exists());
+}
+
+#[test]
+fn do_not_merge_holds_a_merge() {
+    let project = Project::with_pull(json!({}));
+    project.fake.world().review(WRITER, 2, true, "");
+    project.fake.world().label(WRITER, 1, "do-not-merge");
+    let refused = project.issues(&["merge", "2"]);
+    assert!(
+        refused.stderr.contains("labelled do-not-merge"),
+        "{refused}"
+    );
+    assert_eq!(project.file_on("main"), None);
+}
+
+#[test]
 fn a_forks_branch_is_never_taken() {
     let project = Project::new(json!({}));
     project
@@ -415,7 +489,9 @@ fn a_missing_or_expired_token_names_the_fix() {
     project.fake.world().token = "newer".to_owned();
     let expired = project.issues(&["list"]);
     assert!(
-        expired.stderr.contains("has expired; set SQUAD_TRACKER_TOKEN"),
+        expired
+            .stderr
+            .contains("has expired; set SQUAD_TRACKER_TOKEN"),
         "{expired}"
     );
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use squad_core::roster::Kind;
 use squad_core::text::{self, fence};
 use squad_core::{Error, Result};
-use squad_net::tracker::{Checks, Comment, Pull, PullState};
+use squad_net::tracker::{Checks, Comment, Issue, Pull, PullState};
 use squad_os::git;
 
 use super::note::Note;
@@ -21,6 +21,7 @@ use crate::{Cause, Outcome, Request, Runs, State, manage, spec};
 const MOST_CI_REVISIONS: usize = 3;
 const MOST_COMMENTS: usize = 60;
 const FAILED: &str = "ci-";
+const NO_MERGE: &str = "do-not-merge";
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "standing", rename_all = "kebab-case")]
@@ -57,11 +58,9 @@ impl Board<'_> {
     pub fn standing(&self, pull: &Pull) -> Result<Standing> {
         let forge = self.tracker.forge()?;
         let remarks = self.by_writers(forge.remarks(pull)?)?;
-        // An outsider can open a pull request from our branch, and write its text.
-        let own = pull
-            .marker
-            .iter()
-            .filter(|_| self.is_writer(&pull.author) == Ok(true));
+        // An outsider can open a pull request from our branch, and choose its text and base.
+        let is_writers = self.is_writer(&pull.author)?;
+        let own = pull.marker.iter().filter(|_| is_writers);
         let markers = own.chain(remarks.iter().filter_map(|it| it.marker.as_ref()));
         let notes: Vec<_> = markers.filter_map(|marker| Note::parse(marker)).collect();
         let checks = forge.checks(&pull.head, Some(pull))?;
@@ -75,7 +74,9 @@ impl Board<'_> {
         let by_member = by_member.filter(|_| self.settings.member_approval);
         Ok(match checks {
             _ if pull.is_draft => Standing::Draft,
-            _ if self.is_ours(pull) && !feedback.is_empty() => Standing::Feedback(feedback),
+            _ if is_writers && self.is_ours(pull) && !feedback.is_empty() => {
+                Standing::Feedback(feedback)
+            }
             _ if pull.has_conflict => Standing::Conflict,
             _ if newest.values().any(|it| !it.approves) => Standing::ChangesRequested,
             Checks::Failed(_) => Standing::CiFailed,
@@ -268,19 +269,25 @@ impl Board<'_> {
                 _ => format!("see {}", pull.url),
             }));
         }
+        let mut issues = self.tracker.issues(&self.board_labels())?;
+        issues.retain(|it| super::work::pull_of(&it.id, std::slice::from_ref(pull)).is_some());
+        if let Some(Issue { id, .. }) = issues.iter().find(|it| it.has_label(NO_MERGE)) {
+            return Err(Error::new(format!(
+                "pull request {} is not merged: issue {id} is labelled {NO_MERGE}",
+                pull.id
+            ))
+            .hint("whoever added the label can remove it"));
+        }
         if dry_run {
             return Ok(());
         }
-        let (forge, issues) = (
-            self.tracker.forge()?,
-            self.tracker.issues(&self.board_labels())?,
-        );
-        forge.merge(pull, self.settings.merge_method)?;
+        self.tracker
+            .forge()?
+            .merge(pull, self.settings.merge_method)?;
         // A forge closes the issue only for its default branch, and only if it keeps the issues.
         let is_ours = pull.marker.is_some() && self.is_writer(&pull.author)?;
-        let is_its = |id: &str| super::work::pull_of(id, std::slice::from_ref(pull)).is_some();
-        for issue in issues.iter().filter(|it| is_ours && is_its(&it.id)) {
-            if pull.title.ends_with(&format!("(#{})", issue.id)) {
+        for issue in &issues {
+            if is_ours && pull.title.ends_with(&format!("(#{})", issue.id)) {
                 self.tracker.close_issue(&issue.id)?;
             }
         }

@@ -7,7 +7,7 @@ use squad_core::text::{self, fence};
 use squad_core::{Error, Result};
 use squad_net::tracker::{Comment, Issue, Pull};
 
-use super::Board;
+use super::{Board, GO};
 use crate::{Driver, Limits, Observer, Request, Run, Runs, Spec, State, spec};
 
 const LONGEST_ISSUE: usize = 30_000;
@@ -45,16 +45,20 @@ pub(super) fn pull_of<'a>(issue: &str, pulls: &'a [Pull]) -> Option<&'a Pull> {
 }
 
 impl Board<'_> {
-    /// Returns why a watcher must leave the issue, as far as only its history and comments tell.
+    /// Returns why the issue must be left, as far as only its history and comments tell.
     pub fn objection(&self, issue: &Issue) -> Result<Option<String>> {
-        let comments = self.by_writers(self.tracker.comments(&issue.id)?)?;
-        let asked = match self.authorised(issue, &comments)? {
+        self.refusal(issue, &self.by_writers(self.tracker.comments(&issue.id)?)?)
+    }
+
+    /// As [`Self::objection`], given the writers' comments.
+    pub fn refusal(&self, issue: &Issue, comments: &[Comment]) -> Result<Option<String>> {
+        let asked = match self.authorised(issue, comments)? {
             Ok(at) => at,
             Err(why) => return Ok(Some(why)),
         };
         let mut since = comments.iter().filter(|comment| comment.at >= asked);
         let proposed = since.find_map(|it| it.marker.as_deref()?.strip_prefix(PROPOSED));
-        Ok(proposed.map(|pull| format!("it had pull request {pull}; label it anew for another")))
+        Ok(proposed.map(|pull| format!("it had pull request {pull}; for another, someone with write access can add the label `{GO}` anew")))
     }
 
     /// Takes an issue to a pull request, going on with its earlier run if the issue reads the same.
@@ -149,7 +153,7 @@ impl Board<'_> {
                 .hint("ask the user to label it, or to run this in their own terminal"));
         }
         let comments = self.by_writers(self.tracker.comments(id)?)?;
-        if let (Err(why), false) = (self.authorised(&issue, &comments)?, is_vouched) {
+        if let (Some(why), false) = (self.refusal(&issue, &comments)?, is_vouched) {
             return Err(
                 Error::new(format!("issue {id} is not executed: {why}")).hint(format!(
                     "or read it with `squad issues show {id}`, and pass --trust yourself"
@@ -176,7 +180,7 @@ impl Board<'_> {
                 "Resolve issue {id}, which is quoted below.\n\n{}",
                 wanted.task
             ),
-            title: Some(format!("{title} (#{id})")),
+            title: Some(format!("{} (#{id})", closing_nothing(&title))),
             context: fence("the issue", &text::shorten(&stated, LONGEST_ISSUE)) + &quote(&said),
             subject: Some(format!("issue:{id}")),
             member: Some(owner),
@@ -246,6 +250,22 @@ impl Board<'_> {
             .find(is_free)
             .unwrap_or_default())
     }
+}
+
+/// A title becomes a commit's subject, where a forge takes `fix #9` for an order, but not `fix (#9)`.
+fn closing_nothing(title: &str) -> String {
+    let aside = |word: &str| {
+        let lower = word.to_lowercase();
+        let is_reference = ["#", "gh-", "/issues/"].iter().any(|sign| {
+            let mut after = lower.split(sign).skip(1);
+            after.any(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+        });
+        match is_reference && !word.starts_with('(') {
+            true => format!("({word})"),
+            false => word.to_owned(),
+        }
+    };
+    Vec::from_iter(title.split_whitespace().map(aside)).join(" ")
 }
 
 /// Returns writers' comments for a prompt. A writer may be quoting anyone, so they are fenced.
