@@ -89,9 +89,9 @@ impl<'a> Vocabulary<'a> {
                 return true;
             };
             command.push(word.to_owned());
-            commands
-                .lines()
-                .any(|line| line.starts_with(&format!("  {word} ")) || line.ends_with(&format!(": {word}]")))
+            commands.lines().any(|line| {
+                line.starts_with(&format!("  {word} ")) || line.ends_with(&format!(": {word}]"))
+            })
         })
     }
 }
