@@ -205,7 +205,7 @@ fn keeping(source: &Source, user: Option<&str>) -> Keeping {
             tokens: &["AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"],
             servers: &["SYSTEM_COLLECTIONURI"],
             program: az(&format!("--resource {AZURE_DEVOPS_RESOURCE}")),
-            scopes: "Work Items and Code (read and write)",
+            scopes: "Work Items and Code (read and write), Identity (read) and Security (manage)",
         },
         Kind::Gitea => Keeping {
             tokens: &["GITEA_TOKEN", "FORGEJO_TOKEN"],

@@ -1,12 +1,12 @@
 //! What the trait promises, for every tracker that has the feature.
 
-mod items {
+pub mod items {
     use squad_net::tracker::{Changed, NewIssue, marker};
     use squad_testkit::trackers::{ME, OUTSIDER, WRITER};
 
-    use crate::rig::{Rig, for_kinds};
+    use crate::rig::{Rig, Server, for_kinds};
 
-    for_kinds!([github] => [
+    for_kinds!([github, gitlab, azure, gitea] => [
         every_page_is_read,
         issues_are_chosen_by_any_label,
         an_issue_and_a_comment_are_made_once,
@@ -16,10 +16,18 @@ mod items {
         only_writers_can_write,
     ]);
 
-    fn every_page_is_read(rig: &Rig) {
+    // Planner has no history, no rights and no people's comments.
+    for_kinds!([planner] => [
+        issues_are_chosen_by_any_label,
+        an_issue_and_a_comment_are_made_once,
+        an_outsiders_marker_holds_nothing_back,
+        labels_come_and_go,
+    ]);
+
+    pub fn every_page_is_read(rig: &Rig<impl Server>) {
         let titles: Vec<_> = (0..230).map(|it| format!("Issue {it}")).collect();
         for title in &titles {
-            rig.fake.world().file(WRITER, title, "", &["squad"]);
+            rig.fake.file(WRITER, title, "", &["squad"]);
         }
         let issues = rig.tracker.issues(&["squad".to_owned()]).unwrap();
         assert_eq!(
@@ -27,7 +35,7 @@ mod items {
             titles
         );
         for title in &titles {
-            rig.fake.world().comment(WRITER, 1, title);
+            rig.fake.comment(WRITER, 1, title);
         }
         let comments = rig.tracker.comments(&issues[0].id).unwrap();
         assert_eq!(
@@ -36,7 +44,7 @@ mod items {
         );
     }
 
-    fn issues_are_chosen_by_any_label(rig: &Rig) {
+    pub fn issues_are_chosen_by_any_label(rig: &Rig<impl Server>) {
         rig.file(WRITER, "Both", &["squad", "squad:mira"]);
         rig.file(WRITER, "Neither", &["bug"]);
         rig.file(WRITER, "One", &["Squad:Mira"]);
@@ -58,7 +66,7 @@ mod items {
         assert!(!rig.tracker.issue(&closed).unwrap().is_open);
     }
 
-    fn an_issue_and_a_comment_are_made_once(rig: &Rig) {
+    pub fn an_issue_and_a_comment_are_made_once(rig: &Rig<impl Server>) {
         let new = NewIssue {
             title: "Zoë's <b> & \"co\"".to_owned(),
             body: "Two & <three>".to_owned(),
@@ -85,7 +93,7 @@ mod items {
         );
         rig.tracker.close_issue(&issue.id).unwrap();
         assert_eq!(rig.tracker.create_issue(&new).unwrap().id, issue.id);
-        assert_eq!(rig.fake.world().issues.len(), 1);
+        assert_eq!(rig.fake.count_issues(), 1);
     }
 
     fn an_outsiders_marker_holds_nothing_back(rig: &Rig) {
@@ -109,7 +117,7 @@ mod items {
         );
     }
 
-    fn labels_come_and_go(rig: &Rig) {
+    pub fn labels_come_and_go(rig: &Rig<impl Server>) {
         let (_, id) = rig.file(WRITER, "One", &["bug"]);
         let name = "squad:zoë/ui & co#1";
         let mut label = squad_net::tracker::Label {
@@ -142,23 +150,27 @@ mod items {
         assert!(defined().is_empty());
     }
 
-    fn history_says_who_labelled_and_edited(rig: &Rig) {
+    pub fn history_says_who_labelled_and_edited(rig: &Rig<impl Server>) {
         let (number, id) = rig.file(OUTSIDER, "One", &[]);
         let history = || {
             let changes = rig.tracker.history(&id).unwrap().into_iter();
             Vec::from_iter(changes.map(|it| (rig.tracker.can_write(&it.by).unwrap(), it.what)))
         };
-        rig.fake.world().label(WRITER, number, "squad");
+        rig.fake.label(WRITER, number, "squad");
         let mut expected = vec![(true, Changed::Labelled("squad".to_owned()))];
         assert_eq!(history(), expected);
         // A writer's later edits must not hide the outsider's.
         for by in [OUTSIDER, WRITER, WRITER] {
             let text = format!("Version {}", expected.len());
-            rig.fake.world().rewrite(by, number, &text);
+            rig.fake.rewrite(by, number, &text);
             expected.push((by == WRITER, Changed::Edited));
+            // Gitea may show an editor by a name that the author could have chosen.
+            if by == WRITER && rig.tracker.identity().0 == "gitea" {
+                expected.push((false, Changed::Edited));
+            }
         }
-        rig.fake.world().retitle(OUTSIDER, number, "Two");
-        rig.fake.world().unlabel(WRITER, number, "squad");
+        rig.fake.retitle(OUTSIDER, number, "Two");
+        rig.fake.unlabel(WRITER, number, "squad");
         expected.extend([
             (false, Changed::Edited),
             (true, Changed::Unlabelled("squad".to_owned())),
@@ -166,7 +178,7 @@ mod items {
         assert_eq!(history(), expected);
     }
 
-    fn only_writers_can_write(rig: &Rig) {
+    pub fn only_writers_can_write(rig: &Rig<impl Server>) {
         rig.tracker.check_access().unwrap();
         for (by, writes) in [(WRITER, true), (OUTSIDER, false)] {
             let author = rig.tracker.issue(&rig.file(by, by, &[]).1).unwrap().author;
@@ -177,13 +189,13 @@ mod items {
     }
 }
 
-mod pulls {
+pub mod pulls {
     use squad_net::tracker::{Checks, MergeMethod, PullState};
     use squad_testkit::trackers::{Fault, OUTSIDER, Response, WRITER};
 
-    use crate::rig::{Rig, carries, for_kinds, new_pull};
+    use crate::rig::{Rig, Server, carries, for_kinds, new_pull};
 
-    for_kinds!([github] => [
+    for_kinds!([github, gitlab, azure, gitea] => [
         a_pull_is_opened_once_and_merged_at_its_head,
         a_forks_branch_is_not_ours,
         an_approval_is_current_until_a_push,
@@ -194,7 +206,7 @@ mod pulls {
 
     const BRANCH: &str = "squad/1-login";
 
-    fn a_pull_is_opened_once_and_merged_at_its_head(rig: &Rig) {
+    pub fn a_pull_is_opened_once_and_merged_at_its_head(rig: &Rig<impl Server>) {
         let (forge, (_, id)) = (rig.forge(), rig.file(WRITER, "Login", &[]));
         assert_eq!(
             (forge.default_branch().unwrap(), forge.remote().unwrap()),
@@ -220,9 +232,9 @@ mod pulls {
             PullState::Merged
         );
         assert!(forge.pulls().unwrap().is_empty());
-        let world = rig.fake.world();
-        assert_eq!(world.git(&["show", "main:work.txt"]).unwrap(), "More");
-        assert_eq!(world.resolve(BRANCH), None);
+        rig.repo.git(["fetch", "-q", "origin"]);
+        assert_eq!(rig.repo.git(["show", "origin/main:work.txt"]), "More");
+        assert_eq!(rig.fake.resolve(BRANCH), None);
     }
 
     fn a_forks_branch_is_not_ours(rig: &Rig) {
@@ -237,7 +249,7 @@ mod pulls {
         assert!(!rig.open_pull(BRANCH, None).is_fork);
     }
 
-    fn an_approval_is_current_until_a_push(rig: &Rig) {
+    pub fn an_approval_is_current_until_a_push(rig: &Rig<impl Server>) {
         let (forge, id) = (rig.forge(), rig.open_pull(BRANCH, None).id);
         let remarks = || forge.remarks(&forge.pull(&id).unwrap()).unwrap();
         let is_approved = || {
@@ -246,8 +258,8 @@ mod pulls {
                 .filter_map(|it| it.review.as_ref())
                 .any(|it| it.approves && it.is_current)
         };
-        rig.fake.world().comment(WRITER, 1, "In general");
-        rig.fake.world().comment(WRITER, 1, "Here").place = Some(("work.txt".to_owned(), 1));
+        rig.fake.comment(WRITER, 1, "In general");
+        rig.fake.comment_on_line(WRITER, 1, "Here", "work.txt");
         let places = Vec::from_iter(remarks().into_iter().map(|it| (it.body, it.place)));
         assert_eq!(
             places,
@@ -257,11 +269,11 @@ mod pulls {
             ]
         );
         assert!(!is_approved());
-        rig.fake.world().review(WRITER, 1, true, "");
+        rig.fake.review(WRITER, 1, true, "");
         assert!(is_approved());
         rig.push(BRANCH, "work.txt", "More");
         assert!(!is_approved());
-        rig.fake.world().review(WRITER, 1, false, "No");
+        rig.fake.review(WRITER, 1, false, "No");
         assert!(
             !remarks()
                 .into_iter()
@@ -272,10 +284,10 @@ mod pulls {
         );
     }
 
-    fn a_failure_beats_a_wait(rig: &Rig) {
+    pub fn a_failure_beats_a_wait(rig: &Rig<impl Server>) {
         let pull = rig.open_pull(BRANCH, None);
         let after = |name, passed, output| {
-            rig.fake.world().check(&pull.head, name, passed, output);
+            rig.fake.check(&pull.head, name, passed, output);
             rig.forge().checks(&pull.head, Some(&pull)).unwrap()
         };
         assert_eq!(
@@ -295,13 +307,13 @@ mod pulls {
         assert_eq!(rig.forge().checks("main", None).unwrap(), Checks::None);
     }
 
-    fn a_conflict_is_seen_and_not_merged(rig: &Rig) {
+    pub fn a_conflict_is_seen_and_not_merged(rig: &Rig<impl Server>) {
         assert!(!rig.open_pull(BRANCH, None).has_conflict);
         rig.push("main", "work.txt", "Otherwise");
         let pull = rig.forge().pulls().unwrap().remove(0);
         assert!(pull.has_conflict);
         assert!(rig.forge().merge(&pull, MergeMethod::Merge).is_err());
-        assert!(rig.fake.world().resolve(BRANCH).is_some());
+        assert!(rig.fake.resolve(BRANCH).is_some());
     }
 
     fn lost_replies_make_nothing_twice(rig: &Rig) {

@@ -5,7 +5,7 @@ use squad_testkit::trackers::{Fake, Fault, Response, TOKEN, WRITER};
 
 use crate::rig::{Rig, any, carries, failure, for_kinds};
 
-for_kinds!([github] => [
+for_kinds!([github, gitlab, azure, gitea, planner] => [
     a_short_limit_is_waited_out,
     a_long_limit_says_when_and_is_not_asked_into,
     server_errors_are_retried_but_not_for_ever,

@@ -5,6 +5,8 @@ use squad_net::tracker::{self, Connect, Forge, NewPull, Pull, Tracker};
 use squad_testkit::TestRepo;
 use squad_testkit::trackers::{Fake, Request};
 
+pub use crate::server::Server;
+
 /// Makes a test of each named function, which takes a [`Rig`], for each kind of tracker.
 macro_rules! for_kinds {
     ([$($kind:ident),*] => $tests:tt) => {
@@ -21,8 +23,8 @@ macro_rules! for_kinds {
 }
 pub(crate) use for_kinds;
 
-pub struct Rig {
-    pub fake: Fake,
+pub struct Rig<S = Fake> {
+    pub fake: S,
     pub repo: TestRepo,
     pub tracker: Box<dyn Tracker>,
 }
@@ -78,14 +80,16 @@ impl Rig {
             tracker,
         }
     }
+}
 
+impl<S: Server> Rig<S> {
     pub fn forge(&self) -> &dyn Forge {
         self.tracker.forge().unwrap()
     }
 
     /// Files an issue, and returns its number and its id.
     pub fn file(&self, by: &str, title: &str, labels: &[&str]) -> (u64, String) {
-        let number = self.fake.world().file(by, title, "The text.", labels);
+        let number = self.fake.file(by, title, "The text.", labels);
         let issues = self.tracker.issues(&[]).unwrap();
         (
             number,
@@ -95,17 +99,12 @@ impl Rig {
 
     /// Pushes one more commit to `branch`, and returns it.
     pub fn push(&self, branch: &str, file: &str, text: &str) -> String {
-        let start = self
-            .fake
-            .world()
-            .resolve(branch)
-            .unwrap_or("main".to_owned());
+        let start = self.fake.resolve(branch).unwrap_or("main".to_owned());
         self.repo.git(["checkout", "-q", "--detach", &start]);
         self.repo.write(file, text);
         self.repo.commit_all(text);
-        self.repo
-            .git(["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
-        self.fake.world().resolve(branch).unwrap()
+        self.fake.push(&self.repo, branch);
+        self.fake.resolve(branch).unwrap()
     }
 
     pub fn open_pull(&self, branch: &str, closes: Option<&str>) -> Pull {

@@ -2,7 +2,12 @@
 //!
 //! A dialect is one module and one line in `DIALECTS`. Tokens, tags, faults and the log are shared.
 
+mod azure;
+mod common;
+mod gitea;
 mod github;
+mod gitlab;
+mod planner;
 mod server;
 mod wire;
 mod world;
@@ -36,7 +41,13 @@ struct Dialect {
     answer: fn(&mut World, &Request) -> Response,
 }
 
-const DIALECTS: &[Dialect] = &[github::DIALECT];
+const DIALECTS: &[Dialect] = &[
+    github::DIALECT,
+    gitlab::DIALECT,
+    azure::DIALECT,
+    gitea::DIALECT,
+    planner::DIALECT,
+];
 
 /// A running tracker. It stops when dropped.
 pub struct Fake {

@@ -9,6 +9,7 @@ use super::{Azure, VERSION, person};
 use crate::tracker::common::*;
 
 const HEADS: &str = "refs/heads/";
+const SYSTEM: &str = "00000002-0000-8888-8000-000000000000";
 const LONGEST_DESCRIPTION: usize = 4000;
 /// A listing cuts each description to 400 characters, and the marker comes last.
 const MAYBE_CUT: usize = 390;
@@ -360,9 +361,7 @@ fn is_vote_of(thread: &Value, voter: &Value) -> bool {
         key => thread["identities"][key].text("/id"),
     };
     let (id, author) = (voter.text("/id"), &thread["comments"][0]["author"]);
-    let is_genuine = author.text("/id") == id
-        || author["displayName"] == "Microsoft.VisualStudio.Services.TFS"
-            && person(author).is_empty();
+    let is_genuine = [&id, SYSTEM].contains(&&*author.text("/id")) || author.is("/isContainer");
     property("CodeReviewVoteResult") == voter.text("/vote")
         && named.replace('-', "") == id.replace('-', "")
         && is_genuine

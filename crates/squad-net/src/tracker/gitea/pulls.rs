@@ -139,10 +139,15 @@ impl Forge for Gitea {
     fn merge(&self, pull: &Pull, method: MergeMethod) -> Result<()> {
         let path = format!("{}/merge", self.pull_path(&pull.id)?);
         let fields = json!({"Do": method, "head_commit_id": pull.head, "delete_branch_after_merge": !pull.is_fork});
-        once(
-            || merged(self, pull),
-            || self.api.post(&path, &fields).send(),
-        )
+        let merge = || {
+            self.api.post(&path, &fields).send().map_err(|mut failure| {
+                // Gitea refuses while it is still checking a push.
+                failure.is_uncertain |=
+                    failure.status == 405 && failure.says("try again later") && !pull.has_conflict;
+                failure
+            })
+        };
+        once(|| merged(self, pull), merge)
     }
 }
 
