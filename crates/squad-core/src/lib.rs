@@ -22,6 +22,7 @@ pub mod lockout;
 pub mod mailbox;
 pub mod markdown;
 pub mod memory;
+pub mod outside;
 pub mod plan;
 pub mod policy;
 pub mod preferences;
