@@ -245,6 +245,32 @@ fn each_comment_is_answered_once_and_red_ci_three_times() {
 }
 
 #[test]
+fn an_issue_goes_to_its_merge_on_the_other_forges() {
+    for kind in ["gitlab", "azure", "gitea"] {
+        let (repo, fake) = (team(), Fake::start(kind));
+        repo.agent(WORK, APPROVE);
+        fake.connect(&repo);
+        let project = Project { repo, fake };
+        let world = || project.fake.world();
+        let round = || {
+            let line = ["watch", "--execute", "--merge", "--max-rounds", "1"];
+            project.work(&line).success();
+        };
+        world().file(WRITER, "Mira, add refunds", "", &["squad"]);
+        round();
+        world().comment(WRITER, 2, "In cents");
+        round();
+        project.check(Some(true));
+        round();
+        assert_eq!(project.file_on("main"), None, "{kind}");
+        world().review(WRITER, 2, true, "");
+        round();
+        assert_eq!(project.file_on("main").unwrap(), "mira\nmira", "{kind}");
+        assert!(!world().issue(1).is_open, "{kind}");
+    }
+}
+
+#[test]
 fn a_title_closes_no_other_issue() {
     let project = Project::new(json!({}));
     let title = "Fix #9, closes GH-8 in C#";
