@@ -10,6 +10,7 @@ use crate::lockout::{self, Lockout};
 use crate::memory::{Hit, Memory, Reach, scribe};
 use crate::questions::{self, Question};
 use crate::roster::Member;
+use crate::upstreams::{Inherited, Source};
 use crate::{Problem, Result, Team};
 
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +29,9 @@ pub struct Status {
     pub waiting: usize,
     /// Directives that members proposed and no person has confirmed.
     pub proposals: Vec<Hit>,
+    /// The sources that the team inherits from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub upstreams: Vec<Source>,
     pub problems: Vec<Problem>,
 }
 
@@ -49,7 +53,10 @@ impl Status {
             &mut problems,
         );
         problems.extend(unreadable);
+        let inherited = Inherited::load(team);
+        problems.extend(inherited.problems());
         Ok(Self {
+            upstreams: inherited.sources,
             team_dir: team.dir.clone(),
             backend: team.config.backend,
             clients: team.config.clients.clone(),

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use squad_core::skills::{self, PROJECTED, Skill};
+use squad_core::upstreams::{Inherited, InheritedSkill};
 use squad_core::{Error, Problem, Result, Team, text};
 
 use crate::{Plan, agent_file, prompts};
@@ -63,15 +64,16 @@ pub(crate) fn index() -> String {
     PROCEDURES.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The team's skills, and the procedures that none of them replaces.
+/// The team's skills, the procedures that none of them replaces, then the inherited skills.
 pub struct Catalog {
     pub skills: Vec<Skill>,
     pub problems: Vec<Problem>,
+    inherited: Vec<InheritedSkill>,
 }
 
 impl Catalog {
     pub fn read(team: &Team) -> Result<Self> {
-        let (mut skills, problems) = skills::load(team)?;
+        let (mut skills, mut problems) = skills::load(team)?;
         for procedure in PROCEDURES {
             if !skills.iter().any(|skill| skill.answers_to(procedure.name)) {
                 skills.push(Skill {
@@ -79,10 +81,20 @@ impl Catalog {
                     description: format!("When: {}", procedure.when),
                     confidence: None,
                     path: None,
+                    upstream: None,
                 });
             }
         }
-        Ok(Self { skills, problems })
+        // After the procedures: the coordinator obeys those, so no other team may replace one.
+        let sources = Inherited::load(team);
+        problems.extend(sources.problems());
+        let inherited = sources.winning_skills(&skills);
+        skills.extend(inherited.iter().map(|it| it.skill.clone()));
+        Ok(Self {
+            skills,
+            problems,
+            inherited,
+        })
     }
 
     pub fn find(&self, name: &str) -> Result<&Skill> {
@@ -100,6 +112,9 @@ impl Catalog {
     /// Returns a skill's file, or a procedure filled in for this team.
     pub fn text(&self, team: &Team, name: &str) -> Result<String> {
         let skill = self.find(name)?;
+        if let Some(inherited) = self.inherited.iter().find(|it| it.skill == *skill) {
+            return Ok(inherited.fenced());
+        }
         if let Some(path) = &skill.path {
             return Ok(text::printable(&team.files.text(path)?.unwrap_or_default()));
         }

@@ -75,6 +75,7 @@ mod uninstall;
 mod update_check;
 mod upgrade;
 mod upgrade_backend;
+mod upstream;
 mod watch;
 
 // In the order of `squad --help`.
@@ -120,6 +121,7 @@ commands! {
     Notify => notify,
     Memory => memory,
     Scribe => scribe,
+    Upstream => upstream,
     Export => export,
     Import => import,
     Nap => nap,

@@ -1,4 +1,4 @@
-use squad_core::memory::{DEFAULT_HITS, Memory, Reach};
+use squad_core::memory::{DEFAULT_HITS, Library};
 use squad_core::{Env, Team};
 
 use crate::error::CommandResult;
@@ -20,8 +20,8 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let team = Team::find(env)?;
-    let memory = Memory::load(&team, &team.roster()?, Reach::Everything)?;
-    ui.problems(&memory.problems);
+    let memory = Library::load(&team)?;
+    ui.problems(&memory.problems());
     let hits = memory.search(&text_or_stdin(&args.query.join(" "))?, args.limit);
     if args.json {
         return ui.json(&hits);

@@ -1,4 +1,4 @@
-use squad_core::memory::{Memory, Reach};
+use squad_core::memory::Library;
 use squad_core::{Env, Team};
 
 use crate::error::CommandResult;
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let team = Team::find(env)?;
-    let shown = Memory::load(&team, &team.roster()?, Reach::Everything)?.show(&args.id)?;
+    let shown = Library::load(&team)?.show(&args.id)?;
     if args.json {
         ui.json(&shown)
     } else {

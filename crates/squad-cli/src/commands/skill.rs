@@ -93,9 +93,9 @@ fn list(ui: &mut Ui, team: &Team, json: bool) -> CommandResult {
         [
             skill.name.clone(),
             text::shorten(&confidence, 10).into(),
-            skill
-                .root()
-                .map_or("built in".to_owned(), |root| team.display(root)),
+            (skill.root().map(|root| team.display(root)))
+                .or(skill.upstream.clone())
+                .unwrap_or("built in".to_owned()),
             text::shorten(&skill.description, 90).into(),
         ]
     };

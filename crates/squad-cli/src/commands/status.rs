@@ -2,6 +2,7 @@ use squad_core::activity::Active;
 use squad_core::roster::Kind;
 use squad_core::status::Status;
 use squad_core::text::count;
+use squad_core::upstreams::Source;
 use squad_core::{Env, Team};
 
 use crate::error::CommandResult;
@@ -30,7 +31,7 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     } else {
         status.clients.join(", ")
     };
-    ui.table(&[
+    let mut facts = vec![
         ["Team".to_owned(), team.display(&team.dir)],
         [
             "Memory".to_owned(),
@@ -41,7 +42,11 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             ),
         ],
         ["Hosts".to_owned(), hosts],
-    ])?;
+    ];
+    let source = |it: &Source| format!("{} ({})", it.provenance, it.status.name());
+    let sources: Vec<_> = status.upstreams.iter().map(source).collect();
+    facts.extend((!sources.is_empty()).then(|| ["Inherits".to_owned(), sources.join(", ")]));
+    ui.table(&facts)?;
     ui.line("")?;
     let rows = status.members.iter().map(|member| {
         let own = status.active.iter().filter(|it| it.member == *member.id);

@@ -2,7 +2,7 @@
 
 use squad_core::Result;
 use squad_core::memory::record::{Decision, Draft, Recorder};
-use squad_core::memory::{DEFAULT_HITS, Memory, Reach, brief};
+use squad_core::memory::{DEFAULT_HITS, Library, brief};
 
 use super::tool::{Call, Tool, optional, required};
 
@@ -61,7 +61,7 @@ fn search(call: &Call) -> Result<String> {
     if let Some(name) = call.non_empty("skill")? {
         return squad_hosts::Catalog::read(call.team)?.text(call.team, &name);
     }
-    let memory = Memory::load(call.team, &call.team.roster()?, Reach::Everything)?;
+    let memory = Library::load(call.team)?;
     if let Some(id) = call.non_empty("id")? {
         return Ok(memory.show(&id)?.to_string());
     }

@@ -3,7 +3,7 @@
 use squad_core::config::Backend;
 use squad_core::memory::state::{self, Edit, Edited};
 use squad_core::store::{self, Key};
-use squad_core::{Error, Result, VERSION, text, upstreams};
+use squad_core::{Error, Result, VERSION, upstreams};
 
 use super::tool::{Call, Parameter, Tool, optional, required};
 
@@ -65,7 +65,7 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "squad_state_upstreams",
-        description: "List the sources in upstream.json.",
+        description: "List what other teams pass down.",
         parameters: &[optional("detail", "boolean")],
         is_read_only: true,
         run: list_upstreams,
@@ -149,17 +149,5 @@ fn health(call: &Call) -> Result<String> {
 }
 
 fn list_upstreams(call: &Call) -> Result<String> {
-    let Some(sources) = upstreams::declared(call.team)? else {
-        return Ok("No upstream.json: this squad inherits nothing.".to_owned());
-    };
-    if sources.is_empty() {
-        return Ok("upstream.json declares no upstreams: this squad inherits nothing.".to_owned());
-    }
-    let lines = sources
-        .iter()
-        .map(|source| format!("- {}: unavailable\n", text::one_line(&source.provenance())));
-    Ok(format!(
-        "upstream.json declares:\n{}Squad does not read these sources, so nothing is inherited and there is no detail.",
-        lines.collect::<String>()
-    ))
+    upstreams::report(call.team, call.get("detail")?.unwrap_or(false))
 }

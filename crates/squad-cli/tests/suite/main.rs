@@ -44,6 +44,8 @@ mod status;
 mod stores;
 mod upgrade;
 mod upkeep;
+#[cfg(unix)]
+mod upstream;
 #[cfg(target_os = "linux")]
 mod watch;
 

@@ -227,7 +227,7 @@ fn upstreams_arguments_are_all_accepted() {
 }
 
 #[test]
-fn declared_upstreams_are_listed_as_unread() {
+fn upstreams_that_cannot_be_read_are_listed_with_the_reason() {
     let repo = team();
     let ask = || call_tools(&repo, &[("squad_state_upstreams", json!({"detail": true}))]).remove(0);
     assert_eq!(ask(), "No upstream.json: this squad inherits nothing.");
@@ -245,10 +245,9 @@ fn declared_upstreams_are_listed_as_unread() {
         json!({"upstreams": sources}).to_string(),
     );
     insta::assert_snapshot!(ask(), @"
-    upstream.json declares:
-    - upstream:org@v2: unavailable
-    - upstream:next-door@local: unavailable
-    Squad does not read these sources, so nothing is inherited and there is no detail.
+    Upstreams (local content wins, then this order):
+    - upstream:org@v2: unavailable: it has not been fetched here; run `squad upstream sync org`
+    - upstream:next-door@local: missing: ../other is not there; put it back, or correct the upstream.json that names it
     ");
     repo.write(".squad/upstream.json", "{");
     assert!(ask().starts_with("error: .squad/upstream.json:1:"));

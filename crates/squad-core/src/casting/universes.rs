@@ -77,6 +77,12 @@ pub fn choose(team: &Team, size: usize, used: &[&str]) -> Result<&'static Univer
         .text(KEY)?
         .map(|text| json::parse(KEY, &text))
         .transpose()?
+        .or_else(|| {
+            let inherited = crate::upstreams::Inherited::load(team);
+            let mut policies = inherited.casting_policies();
+            // Another team's slip must not stop this one from casting.
+            policies.find_map(|(_, text)| json::parse(KEY, text).ok())
+        })
         .unwrap_or_default();
     let project = team
         .project

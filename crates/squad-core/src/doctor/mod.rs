@@ -14,6 +14,7 @@ mod secrets;
 mod team_files;
 mod temporary;
 mod union_merge;
+mod upstreams;
 
 use serde::Serialize;
 
@@ -35,6 +36,7 @@ pub const CHECKS: &[Check] = &[
     duplicates::CHECK,
     oversized::CHECK,
     hook_faults::CHECK,
+    upstreams::CHECK,
 ];
 
 /// What `upgrade` repairs of upstream's git settings, above all its ignored inbox.

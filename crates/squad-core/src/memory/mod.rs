@@ -14,6 +14,7 @@ mod entry;
 pub mod governed;
 pub mod governing;
 mod index;
+pub(crate) mod inherited;
 pub(crate) mod ledger;
 mod legacy;
 pub mod nap;
@@ -33,6 +34,7 @@ mod upstream;
 pub use author::Author;
 pub use class::{Class, Classification};
 pub use entry::{Entry, EntryId, EntryKind};
+pub use inherited::Library;
 pub(crate) use ledger::DIVIDER;
 pub use ledger::{Piece, parse_ledger};
 pub use search::{DEFAULT_HITS, Hit, Shown};
@@ -107,11 +109,20 @@ impl Memory {
         for segment in &mut segments {
             demote_members_directives(segment, roster);
         }
+        Self::of(&*view, segments, problems)
+    }
+
+    /// Works out which entries of `segments` are in force.
+    fn of(
+        view: &dyn store::View,
+        segments: Vec<Segment>,
+        mut problems: Vec<Problem>,
+    ) -> Result<Self> {
         let entries = || segments.iter().flat_map(|segment| &segment.entries);
         let replaced_by: HashMap<_, _> = entries()
             .filter(|entry| entry.kind != EntryKind::Proposal)
             .flat_map(|entry| entry.supersedes.iter().map(|target| (*target, entry.id)))
-            .chain(upstream::retired(&*view, &segments, &mut problems)?)
+            .chain(upstream::retired(view, &segments, &mut problems)?)
             .collect();
         let whole: HashSet<_> = entries()
             .filter(|e| e.see.is_none())

@@ -136,6 +136,7 @@ impl Recorder<'_> {
         let mut touches_directive = decision.is_directive;
         if let Some(typed) = &decision.supersedes {
             let memory = self.memory()?;
+            super::inherited::refuse_change(self.team, &memory, typed)?;
             let target = in_force(&memory, typed)?;
             stamp.supersedes.push(target.entry.id);
             // What replaces a rule is a rule, or it would drop out of every brief.
@@ -186,6 +187,7 @@ impl Recorder<'_> {
     /// Withdraws an entry. Removing it instead would let a merge bring it back.
     pub fn forget(&self, typed: &str, reason: &str) -> Result<Draft> {
         let memory = self.memory()?;
+        super::inherited::refuse_change(self.team, &memory, typed)?;
         self.withdraw(in_force(&memory, typed)?.entry, reason)
     }
 

@@ -21,6 +21,9 @@ pub struct Hit {
     pub date: Option<String>,
     /// The file, relative to the team folder.
     pub source: String,
+    /// The provenance of the source that it is inherited from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<String>,
     /// The best passage, or from [`Memory::show`] the whole text.
     pub text: String,
 }
@@ -45,6 +48,7 @@ impl Hit {
             by: found.entry.by.clone(),
             date: found.entry.date(),
             source: found.key().to_owned(),
+            upstream: None,
             text: crate::text::printable(text.trim()),
         }
     }
@@ -87,6 +91,13 @@ impl Memory {
 
 impl fmt::Display for Hit {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(upstream) = &self.upstream {
+            let plain = Self {
+                upstream: None,
+                ..self.clone()
+            };
+            return formatter.write_str(&crate::text::fence(upstream, &plain.to_string()));
+        }
         let heading = format!("[{}] {}", self.id, self.title);
         let facts = [
             Some(self.kind.name()),

@@ -9,7 +9,7 @@ use squad_os::{fs, git, if_present};
 use super::check_name;
 use crate::{Error, Result, secrets};
 
-const LONGEST_CLONE: Duration = Duration::from_secs(60);
+pub const LONGEST_CLONE: Duration = Duration::from_secs(60);
 
 /// Where a repository is. A cloned team may have named it, so it can run nothing and holds no login.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +75,16 @@ impl fmt::Display for Address {
 
 /// Puts the newest commit of `branch`, or of the default one, in `folder`, wholly or not at all.
 pub fn fetch(address: &Address, branch: Option<&str>, folder: &Path) -> Result<Fetched> {
+    fetch_checked(address, branch, folder, |_, _| Ok(()))
+}
+
+/// As [`fetch`], if `check` accepts the new files, which it gets with the paths of their links.
+pub fn fetch_checked(
+    address: &Address,
+    branch: Option<&str>,
+    folder: &Path,
+    check: impl FnOnce(&Path, &[String]) -> Result<()>,
+) -> Result<Fetched> {
     check_replaceable(folder)?;
     let parent = folder.parent().unwrap_or(folder);
     let existing = parent.ancestors().find(|it| it.is_dir()).unwrap_or(parent);
@@ -116,17 +126,19 @@ pub fn fetch(address: &Address, branch: Option<&str>, folder: &Path) -> Result<F
         .split('\0')
         .filter(|line| line.starts_with("120000"));
     let links = links.filter_map(|line| Some(line.split_once('\t')?.1.to_owned()));
+    let links: Vec<_> = links.collect();
+    check(&new, &links)?;
     fs::create_dir_all(parent)?;
     if_present(fs::rename(folder, staging.path().join("old")))?;
     fs::rename(&new, folder)?;
     Ok(Fetched {
         commit: commit.trim().to_owned(),
-        links: links.collect(),
+        links,
     })
 }
 
 /// Only an earlier snapshot may go: a shallow clone of one commit, with nothing changed.
-fn check_replaceable(folder: &Path) -> Result<()> {
+pub fn check_replaceable(folder: &Path) -> Result<()> {
     let Some(mut entries) = if_present(fs::read_dir(folder))? else {
         return Ok(());
     };

@@ -3,7 +3,7 @@
 mod fetch;
 mod reader;
 
-pub use fetch::{Address, Fetched, fetch};
+pub use fetch::{Address, Fetched, LONGEST_CLONE, check_replaceable, fetch, fetch_checked};
 pub use reader::{MOST_FILE_BYTES, Reader, check_relative};
 
 use crate::{Error, Result};

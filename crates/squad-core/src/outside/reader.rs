@@ -42,6 +42,14 @@ impl Reader {
         }
     }
 
+    /// Returns how many more bytes and files may be read.
+    pub fn room(&self) -> (u64, usize) {
+        (
+            MOST_BYTES.saturating_sub(self.bytes),
+            MOST_FILES.saturating_sub(self.files),
+        )
+    }
+
     /// Returns where `path` is and what is there, if anything. An empty path is the top.
     pub fn find(&self, path: &str) -> Result<Option<(PathBuf, std::fs::Metadata)>> {
         if path.is_empty() {

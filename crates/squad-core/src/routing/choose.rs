@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use ignore::gitignore::GitignoreBuilder;
 use serde::Serialize;
 
-use super::{Routing, Rule, words};
+use super::{Routing, Rule, inherited, words};
 use crate::roster::{Kind, Member, MemberId, Roster};
 use crate::text::name_key;
+use crate::upstreams::Inherited;
 use crate::{Error, Result, roles};
 
 /// Only the start of a task is read: a pasted log says little about whose work it is.
@@ -21,6 +22,9 @@ pub struct Route {
     pub rule: String,
     pub confidence: Confidence,
     pub reason: String,
+    /// The provenance of the source whose rule it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,6 +52,7 @@ impl Route {
             rule: rule.to_owned(),
             confidence,
             reason,
+            upstream: None,
         }
     }
 }
@@ -61,11 +66,26 @@ impl Routing {
         }
         let task = &task[..task.floor_char_boundary(LONGEST_TASK)];
         let on_duty = |id: &MemberId| roster.get(id).filter(|member| member.on_duty);
-        let owned = self
-            .rules
-            .iter()
-            .filter_map(|rule| Some((rule, rule.owners.iter().find_map(on_duty)?)));
-        let owned: Vec<_> = owned.collect();
+        let by_rules = |rules: &[Rule]| {
+            let owned = rules
+                .iter()
+                .filter_map(|rule| Some((rule, rule.owners.iter().find_map(on_duty)?)));
+            let owned: Vec<_> = owned.collect();
+            by_path(task, &owned).or_else(|| by_words(task, &owned))
+        };
+        let by_inherited_rules = || {
+            let sources = Inherited::load(self.heir.as_ref()?).contents;
+            sources.iter().find_map(|source| {
+                let mut route = by_rules(&inherited::rules(source, roster))?;
+                // The rule was written for other people and another repository.
+                if route.confidence == Confidence::High {
+                    route.confidence = Confidence::Medium;
+                }
+                route.reason += &format!(" in {}", source.provenance);
+                route.upstream = Some(source.provenance.clone());
+                Some(route)
+            })
+        };
         let fallback = || {
             let member = self
                 .default
@@ -80,8 +100,8 @@ impl Routing {
             ))
         };
         by_name(task, roster)
-            .or_else(|| by_path(task, &owned))
-            .or_else(|| by_words(task, &owned))
+            .or_else(|| by_rules(&self.rules))
+            .or_else(by_inherited_rules)
             .or_else(fallback)
             .ok_or_else(|| Error::new("the team has nobody to take this").hint("cast a team with `squad init --auto`, or one member with `squad cast --role lead`"))
     }

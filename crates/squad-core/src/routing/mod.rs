@@ -2,6 +2,7 @@
 
 mod choose;
 mod edit;
+mod inherited;
 mod owners;
 mod parse;
 mod words;
@@ -30,6 +31,8 @@ pub struct Routing {
     /// Who takes unmatched work instead of the lead.
     pub default: Option<MemberId>,
     pub problems: Vec<Problem>,
+    /// The team, if it has sources. They are read only for a task that no rule here matches.
+    heir: Option<Box<Team>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -49,6 +52,7 @@ impl Routing {
         let bytes = team.files.read(&team.path(FILE))?.unwrap_or_default();
         let source = text::decode(&bytes);
         let mut routing = parse_routing(&source, roster);
+        routing.heir = crate::upstreams::is_declared(team).then(|| Box::new(team.clone()));
         for line in markdown::lines(&source) {
             if line.kind == LineKind::Text
                 && line.text.contains(".json)")
@@ -73,7 +77,8 @@ impl Routing {
             let message = "the file is not valid UTF-8, so rules may be garbled; save it as UTF-8";
             routing.problems.push(Problem::new(FILE, 1, message));
         }
-        if routing.rules.is_empty() && routing.problems.is_empty() && roster.agents().count() > 1 {
+        let has_none = routing.rules.is_empty() && routing.heir.is_none();
+        if has_none && routing.problems.is_empty() && roster.agents().count() > 1 {
             let message = "no rules found; add a `| Work Type | Route To | Examples |` table";
             routing.problems.push(Problem::new(FILE, 1, message));
         }

@@ -31,7 +31,8 @@ pub struct Added {
 pub fn add(team: &mut Team, known: &[Skill], new: &NewSkill, author: &Author) -> Result<Added> {
     let name = folder_name(new.name)?;
     let path = team.path(&format!("skills/{name}/SKILL.md"));
-    let same = known.iter().find(|skill| skill.answers_to(&name));
+    let mut own = known.iter().filter(|skill| skill.upstream.is_none());
+    let same = own.find(|skill| skill.answers_to(&name));
     if name == PROJECTED || same.is_some_and(|skill| skill.path.is_none()) {
         return Err(Error::new(format!("`{name}` is one of Squad's own skills"))
             .hint("choose another name"));
@@ -109,6 +110,10 @@ pub enum Confirmed {
 /// Stages one step up in confidence. A member's word counts once, and never for their own skill.
 pub fn confirm(team: &mut Team, skill: &Skill, by: &Author) -> Result<Confirmed> {
     let name = &skill.name;
+    if let Some(source) = &skill.upstream {
+        return Err(Error::new(format!("`{name}` is inherited from {source}"))
+            .hint("confirm it in that team, or write this team's own with `squad skill add`"));
+    }
     // A skill outside the team's folder that states no confidence belongs to the user or a host.
     let path = skill.path.as_ref();
     let path = path.filter(|path| skill.confidence.is_some() || path.starts_with(&team.dir));

@@ -28,8 +28,11 @@ pub struct Skill {
     pub description: String,
     /// `low`, `medium` or `high`, where the skill says.
     pub confidence: Option<String>,
-    /// None for a procedure that is built into Squad.
+    /// None for a procedure that is built into Squad, and for an inherited skill.
     pub path: Option<PathBuf>,
+    /// The provenance of the source that it is inherited from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<String>,
 }
 
 impl Skill {
@@ -124,6 +127,7 @@ pub fn parse_skill(folder: &str, path: &Path, text: &str) -> Skill {
         description: text::one_line(&description),
         confidence: front.confidence,
         path: Some(path.to_owned()),
+        upstream: None,
     }
 }
 

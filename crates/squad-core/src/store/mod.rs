@@ -105,6 +105,11 @@ pub fn open_backend(team: &Team, backend: Backend) -> Result<Box<dyn Store>> {
     })
 }
 
+/// Returns a team folder as it is, with no lock: for a reader that must not wait for its writers.
+pub(crate) fn folder_view(folder: &std::path::Path) -> Box<dyn View> {
+    Box::new(Local::new(folder))
+}
+
 /// Opens a store without the files of the team folder showing through.
 fn open_bare(team: &Team, backend: Backend) -> Result<Box<dyn Store>> {
     Ok(match backend {

@@ -75,6 +75,23 @@ impl Team {
         find::open(env, &project.join(".squad"))
     }
 
+    /// Opens someone else's team folder as it is: a config that points elsewhere is not followed.
+    pub(crate) fn of_another(dir: &Path) -> Result<Self> {
+        let (config, checkout) = (find::read_config(dir)?, Checkout::containing(dir));
+        Ok(Self {
+            project: dir.parent().unwrap_or(dir).to_owned(),
+            local_dir: dir.to_owned(),
+            dir: dir.to_owned(),
+            home_dir: dir.to_owned(),
+            home_checkout: checkout.clone(),
+            checkout,
+            files: Files::new(vec![dir.to_owned()]),
+            staged: Vec::new(),
+            found_backend: config.backend,
+            config,
+        })
+    }
+
     /// Returns the top of the repository, where hosts look for their files; else the project.
     pub fn root(&self) -> &Path {
         self.checkout

@@ -108,6 +108,7 @@ impl Board<'_> {
         dry_run: bool,
     ) -> Result<Triaged> {
         let route = Route {
+            upstream: None,
             member: copilot.id.clone(),
             rule: "capabilities".to_owned(),
             confidence: Confidence::Medium,

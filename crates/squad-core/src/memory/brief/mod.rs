@@ -1,5 +1,6 @@
 //! The brief: all that a member is told before a task, at a fixed cost.
 
+mod inherited;
 mod quote;
 mod recall;
 mod standing;
@@ -12,6 +13,7 @@ use super::{EntryId, Memory, Reach};
 use crate::activity::Activity;
 use crate::roster::{Member, Roster};
 use crate::text::printable;
+use crate::upstreams::Inherited;
 use crate::{Error, Problem, Result, Team, tokens};
 
 /// Tokens for everything after the charter.
@@ -88,7 +90,16 @@ pub fn build(
     let (_, room) = take(String::new());
     let (project, room) = take(standing::project(team, roster, room / 10)?);
     let (skills, room) = take(standing::skills(team, task, room / 6, &mut problems)?);
-    let recalled = recall::recall(&memory, member, task, room, since);
+    let mut sources = Inherited::load(team);
+    memory.put_before(&mut sources);
+    problems.extend(sources.problems());
+    let own_room = room - inherited::reserve(&sources, room);
+    let mut recalled = recall::recall(&memory, member, task, own_room, since);
+    let room = room.saturating_sub(tokens::estimate(&recalled.text));
+    let inherited = inherited::section(team, &sources, member, task, room)?;
+    recalled.text += &inherited.text;
+    recalled.entries.extend(inherited.entries);
+    recalled.is_whole &= inherited.is_whole;
 
     let rest = printable(&[project, binding, skills, recalled.text, closing].concat());
     let head = printable(&format!(

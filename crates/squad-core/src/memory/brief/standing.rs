@@ -120,9 +120,8 @@ pub fn lockouts(team: &Team, problems: &mut Vec<Problem>) -> String {
     section("Lockouts after a rejected review", lines)
 }
 
-pub fn skills(team: &Team, task: &str, room: usize, problems: &mut Vec<Problem>) -> Result<String> {
-    let (skills, unreadable) = skills::load(team)?;
-    problems.extend(unreadable);
+/// Returns the skills that fit `task`, the best first.
+pub fn fitting<'a>(skills: &'a [skills::Skill], task: &str) -> Vec<&'a skills::Skill> {
     let mut analyzer = Analyzer::new();
     let task = analyzer.distinct_terms(task);
     let mut shared = |text: &str| {
@@ -136,10 +135,15 @@ pub fn skills(team: &Team, task: &str, room: usize, problems: &mut Vec<Problem>)
         .map(|skill| (2 * shared(&skill.name) + shared(&skill.description), skill));
     let mut fitting: Vec<_> = scored.filter(|(score, _)| *score >= 3).collect();
     fitting.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+    fitting.into_iter().map(|(_, skill)| skill).collect()
+}
+
+pub fn skills(team: &Team, task: &str, room: usize, problems: &mut Vec<Problem>) -> Result<String> {
+    let (skills, unreadable) = skills::load(team)?;
+    problems.extend(unreadable);
     let is_starter = |skill: &&skills::Skill| skill.name == skills::starter::NAME;
-    let fitting = fitting
-        .iter()
-        .map(|(_, skill)| *skill)
+    let fitting = fitting(&skills, task)
+        .into_iter()
         .filter(|skill| !is_starter(skill));
     // The conventions bear on every task.
     let lines = fitting

@@ -33,7 +33,18 @@ pub fn load(
     problems: &mut Vec<Problem>,
 ) -> Vec<Segment> {
     let name = format!("index/{}", scope.folder().replace('/', "-"));
-    let cached = cache::read(team, &name).unwrap_or_default().into_iter();
+    load_named(team, view, &name, files, problems)
+}
+
+/// As [`load`], through the cache file `name`.
+pub fn load_named(
+    team: &Team,
+    view: &dyn View,
+    name: &str,
+    files: &[Stored],
+    problems: &mut Vec<Problem>,
+) -> Vec<Segment> {
+    let cached = cache::read(team, name).unwrap_or_default().into_iter();
     let mut cached: HashMap<_, _> = cached
         .map(|segment| (segment.key.clone(), segment))
         .collect();
@@ -64,7 +75,7 @@ pub fn load(
     }
     // Text that left the files, such as a secret, must leave the cache too.
     if uncached > UNCACHED_BYTES || !cached.is_empty() {
-        cache::write(team, &name, &segments);
+        cache::write(team, name, &segments);
     }
     segments
 }
