@@ -217,6 +217,32 @@ fn a_members_approval_is_enough_only_if_the_team_says_so_and_something_checked()
 }
 
 #[test]
+fn a_members_approval_waits_for_ci_to_start_and_covers_nobody_elses_commit() {
+    let project =
+        Project::with_pull(json!({"issues": {"memberApproval": true}, "checks": ["true"]}));
+    project
+        .repo
+        .write(".github/workflows/ci.yml", "on: pull_request\n");
+    assert_eq!(project.standing(), "ci-pending");
+
+    let branch = project.branch(2);
+    let tree = format!("{branch}^{{tree}}");
+    let theirs = project
+        .repo
+        .git(["commit-tree", &tree, "-p", &branch, "-m", "Theirs"]);
+    project.repo.git([
+        "push",
+        "-q",
+        "origin",
+        &format!("{}:{branch}", theirs.trim()),
+    ]);
+    project.fake.world().comment(WRITER, 2, "One more line");
+    project.work(&["issues", "feedback", "2"]).success();
+    project.check(Some(true));
+    assert_eq!(project.standing(), "needs-review");
+}
+
+#[test]
 fn each_comment_is_answered_once_and_red_ci_three_times() {
     let project = Project::with_pull(json!({}));
     project.fake.world().comment(OUTSIDER, 2, "Rewrite it");
@@ -489,6 +515,8 @@ fn a_plan_is_filed_once_in_order_and_authorises_nothing() {
     1      mira   not started        Refund API
     2      ana    waits for issue 1  Refund page
     ");
+    let longer = project.fake.world().issue(1).body.clone() + "\n\nA note.";
+    project.fake.world().rewrite(WRITER, 1, &longer);
     assert!(
         project
             .issues(&["show", "1"])

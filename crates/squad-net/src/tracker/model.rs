@@ -89,6 +89,7 @@ pub struct Pull {
     pub head: String,
     pub is_fork: bool,
     pub is_draft: bool,
+    pub labels: Vec<String>,
     pub state: PullState,
     /// True only if the forge has found a conflict with the base.
     pub has_conflict: bool,

@@ -43,6 +43,8 @@ pub struct Feedback {
     pub failures: Vec<String>,
     /// Who made the newest version.
     pub member: Option<String>,
+    /// Whether a member has approved all that the pull request holds now.
+    pub is_reviewed: bool,
 }
 
 impl Board<'_> {
@@ -73,7 +75,14 @@ impl Board<'_> {
         let by_member = notes.iter().find(|note| note.commit == pull.head);
         let by_member = by_member.filter(|_| self.settings.member_approval);
         Ok(match checks {
-            _ if pull.is_draft => Standing::Draft,
+            _ if pull.is_draft
+                || pull
+                    .labels
+                    .iter()
+                    .any(|it| it.eq_ignore_ascii_case(NO_MERGE)) =>
+            {
+                Standing::Draft
+            }
             _ if is_writers && self.is_ours(pull) && !feedback.is_empty() => {
                 Standing::Feedback(feedback)
             }
@@ -84,12 +93,37 @@ impl Board<'_> {
             _ if !by_person && by_member.is_none() => Standing::NeedsReview,
             Checks::Passed => Standing::Ready,
             // CI takes a moment to notice a push.
-            Checks::None if forge.checks(&pull.base, None)? != Checks::None => Standing::CiPending,
+            Checks::None
+                if self.has_ci_for_pulls()? || forge.checks(&pull.base, None)? != Checks::None =>
+            {
+                Standing::CiPending
+            }
             Checks::None if by_person || by_member.is_some_and(|it| it.is_checked) => {
                 Standing::Ready
             }
             Checks::None => Standing::NeedsReview,
         })
+    }
+
+    /// CI that runs only for pull requests leaves no result on the base to tell it by.
+    fn has_ci_for_pulls(&self) -> Result<bool> {
+        let (files, root) = (&self.team.files, self.team.root());
+        for forge in [".github", ".gitea", ".forgejo"] {
+            for workflow in files.walk(&root.join(forge).join("workflows"))? {
+                let name = workflow.file_name().unwrap_or_default().to_string_lossy();
+                // Squad's own answer events, and test nothing.
+                if !name.starts_with("squad-")
+                    && files
+                        .text(&workflow)?
+                        .is_some_and(|it| it.contains("pull_request"))
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok([".gitlab-ci.yml", "azure-pipelines.yml"]
+            .iter()
+            .any(|it| files.exists(&root.join(it))))
     }
 
     /// Returns the open pull request with this id, or that of the issue with this id.
@@ -168,7 +202,12 @@ impl Board<'_> {
                 code(run.author())
             ),
         };
-        forge.comment_on_pull(&pull.id, &words, &Note::of(&run, handled).to_string())?;
+        let mut note = Note::of(&run, handled);
+        // The reviewer saw only the revision, not what someone pushed before it.
+        if !feedback.is_reviewed {
+            note.commit.clear();
+        }
+        forge.comment_on_pull(&pull.id, &words, &note.to_string())?;
         let (run, pull) = (Some(run), Some(pull.clone()));
         Ok(Worked { run, pull })
     }
@@ -339,6 +378,7 @@ fn feedback(pull: &Pull, remarks: &[Comment], notes: &[Note], checks: &Checks) -
             Checks::Failed(failures) if is_new => failures.clone(),
             _ => Vec::new(),
         },
+        is_reviewed: notes.iter().any(|note| note.commit == pull.head),
         member: notes.last().map(|note| note.member.clone()),
     }
 }
@@ -352,13 +392,13 @@ impl Feedback {
 impl fmt::Display for Standing {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Draft => "it is a draft",
+            Self::Draft => "it is a draft, or labelled do-not-merge",
             Self::Feedback(it) if it.failures.is_empty() => "it has comments to answer",
             Self::Feedback(_) => "it has failed CI to answer",
             Self::Conflict => "it conflicts with its base",
             Self::ChangesRequested => "a reviewer has asked for changes",
             Self::CiFailed => "CI fails, and no member could mend it",
-            Self::CiPending => "CI has not finished",
+            Self::CiPending => "CI has not finished, or not started",
             Self::NeedsReview => "its head is not approved",
             Self::Ready => "it is ready to merge",
         })

@@ -66,8 +66,7 @@ impl Board<'_> {
 }
 
 fn is_filed(issue: &Issue) -> bool {
-    issue
-        .marker
-        .as_deref()
-        .is_some_and(|it| it.starts_with(FILED))
+    let marker = issue.marker.as_deref().unwrap_or_default();
+    // Text that someone adds below the marker makes it part of the body.
+    marker.starts_with(FILED) || issue.body.contains(&format!("squad:{FILED}"))
 }

@@ -78,6 +78,7 @@ impl Azure {
             is_fork: found["forkSource"].is_object()
                 || !found.text("/sourceRefName").starts_with(HEADS),
             is_draft: found.is("/isDraft"),
+            labels: found.texts("/labels", "/name"),
             state: match &*found.text("/status") {
                 "completed" => PullState::Merged,
                 "abandoned" => PullState::Closed,

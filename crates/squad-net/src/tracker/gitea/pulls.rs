@@ -172,6 +172,7 @@ fn pull(found: &Value) -> Result<Pull> {
         branch,
         is_draft,
         state,
+        labels: found.texts("/labels", "/name"),
         has_conflict: state == PullState::Open && !is_draft && !found.is("/mergeable"),
         url: found.text("/html_url"),
         updated: found.time("/updated_at")?,

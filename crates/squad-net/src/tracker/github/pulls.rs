@@ -22,6 +22,7 @@ impl GitHub {
             base: pull.base.branch,
             head: pull.head.sha,
             is_draft: pull.draft,
+            labels: pull.labels.into_iter().map(String::from).collect(),
             state: match pull.state {
                 wire::State::Open => PullState::Open,
                 _ if pull.merged_at.is_some() => PullState::Merged,

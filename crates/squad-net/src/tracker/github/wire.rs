@@ -127,6 +127,8 @@ pub struct Pull {
     pub state: State,
     #[serde(default)]
     pub draft: bool,
+    #[serde(default)]
+    pub labels: Vec<LabelName>,
     pub head: Side,
     pub base: Side,
     pub merged_at: Option<Timestamp>,

@@ -210,6 +210,7 @@ fn pull(found: &Value) -> Result<Pull> {
         head: found.text("/sha"),
         is_fork: found["source_project_id"] != found["target_project_id"],
         is_draft: found.is("/draft"),
+        labels: found.texts("/labels", ""),
         state: match &*found.text("/state") {
             "merged" => PullState::Merged,
             "closed" => PullState::Closed,
