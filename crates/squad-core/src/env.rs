@@ -22,6 +22,9 @@ pub const DEFAULT_MODEL: &str = "SQUAD_DEFAULT_MODEL";
 /// Turns economy mode on for a session that `squad start` opens.
 pub const ECONOMY_MODE: &str = "SQUAD_ECONOMY_MODE";
 
+/// The active subsquad; the first that is set wins.
+pub const SUBSQUAD: [&str; 2] = ["SQUAD_TEAM", "SQUAD_WORKSTREAM"];
+
 /// What a run has asked of an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -98,6 +101,8 @@ pub struct Env {
     pub mailbox: Option<PathBuf>,
     pub role: Option<String>,
     pub default_model: Option<String>,
+    /// The variable that names the active subsquad, and its value.
+    pub subsquad: Option<(&'static str, String)>,
     /// `--economy` or `SQUAD_ECONOMY_MODE`.
     pub economy: bool,
     /// `SQUAD_NONINTERACTIVE` or `CI` forbids questions.
@@ -132,6 +137,9 @@ impl Env {
             mailbox: path(MAILBOX),
             role: text(ROLE),
             default_model: text(DEFAULT_MODEL),
+            subsquad: SUBSQUAD
+                .into_iter()
+                .find_map(|name| Some((name, text(name)?))),
             economy: flag(ECONOMY_MODE),
             noninteractive: flag("SQUAD_NONINTERACTIVE") || flag("CI"),
             home,

@@ -20,7 +20,6 @@ const IGNORED: [&str; 5] = [
     ".scratch/",
     ".cache/",
 ];
-const DEFAULT_PRESET: [&str; 5] = ["lead", "reviewer", "devrel", "security", "docs"];
 
 /// Returns the team that `init` works on: the one in reach, else a new one in the starting folder.
 ///
@@ -111,21 +110,34 @@ pub(crate) fn add_union_merges(team: &mut Team) -> Result<()> {
     add_git_lines(team, ".gitattributes", &union_merges())
 }
 
-fn add_git_lines(team: &mut Team, file: &str, lines: &[String]) -> Result<()> {
-    let path = team.project.join(file);
-    let old = team.files.read(&path)?.unwrap_or_default();
-    let text = crate::text::decode(&old);
+/// Stages the rules for the team folder that the project's `file` lacks.
+pub(crate) fn add_git_lines(team: &mut Team, file: &str, lines: &[String]) -> Result<()> {
     let folder = if team.local_dir.ends_with(".ai-team") {
         ".ai-team"
     } else {
         ".squad"
     };
+    add_lines(
+        team,
+        file,
+        lines.iter().map(|line| format!("{folder}/{line}")),
+    )
+}
+
+pub(crate) fn add_lines(
+    team: &mut Team,
+    file: &str,
+    lines: impl IntoIterator<Item = String>,
+) -> Result<()> {
+    let path = team.project.join(file);
+    let old = team.files.read(&path)?.unwrap_or_default();
+    let text = crate::text::decode(&old);
     let bare = |line: &str| one_line(line).trim_matches('/').to_owned();
     let present: Vec<_> = markdown::lines(&text)
         .iter()
         .map(|line| bare(line.text))
         .collect();
-    let wanted = lines.iter().map(|line| format!("{folder}/{line}\n"));
+    let wanted = lines.into_iter().map(|line| line + "\n");
     let missing: String = wanted
         .filter(|line| !present.contains(&bare(line)))
         .collect();
@@ -156,11 +168,7 @@ pub fn choose_backend(team: &mut Team, name: &str) -> Result<()> {
 /// Before the first agent is cast, stages the description, stack and checks that the team lacks.
 pub fn describe_project(team: &mut Team) -> Result<()> {
     if team.roster()?.agents().next().is_none() {
-        let facts = Proposal {
-            recruits: Vec::new(),
-            ..Proposal::from_survey(Survey::of(&team.project))
-        };
-        facts.accept(team, None)?;
+        Proposal::facts(Survey::of(&team.project)).accept(team, None)?;
     }
     Ok(())
 }
@@ -205,20 +213,12 @@ impl Proposal {
         }
     }
 
-    /// Returns the members of a preset, with what the survey found about the project.
-    pub fn from_preset(name: &str, survey: Survey) -> Result<Self> {
-        if name != "default" {
-            return Err(Error::new(format!("no preset named `{name}`"))
-                .hint("use `--preset default`, or `--auto` to cast from the repository"));
-        }
-        let recruit = |id: &str| Recruit {
-            role: Some(id.to_owned()),
-            ..Recruit::default()
-        };
-        Ok(Self {
-            recruits: DEFAULT_PRESET.map(recruit).into(),
+    /// Returns what a survey found about the project, with nobody to cast.
+    pub fn facts(survey: Survey) -> Self {
+        Self {
+            recruits: Vec::new(),
             ..Self::from_survey(survey)
-        })
+        }
     }
 
     /// Stages the proposal. Roles that are filled and facts that are set stay as they are.

@@ -37,8 +37,10 @@ pub use host::Host;
 pub use launch::{Launch, open_line};
 pub use lineup::Lineup;
 pub use loss::Loss;
-pub use projection::{FileReport, Outcome, Plan, Report, is_projected, project, project_by_force};
+pub use projection::{
+    FileReport, Outcome, Plan, Report, is_projected, project, project_by_force, serves,
+};
 pub use projection::{Listing, overwritten, remove};
-pub use registry::{HOSTS, add, configured, detect, parse, parse_list};
+pub use registry::{HOSTS, add, chosen, configured, detect, parse, parse_list};
 pub use skill::Catalog;
 pub use upgrade::{Upgrade, uninstall, upgrade};

@@ -75,6 +75,15 @@ pub fn configured(team: &Team) -> Vec<&'static dyn Host> {
     })
 }
 
+/// Returns the hosts to set up: those in `list`, else the team's, else those found.
+pub fn chosen(team: &Team, list: Option<&str>) -> Result<Vec<&'static dyn Host>> {
+    Ok(match list {
+        Some(list) => parse_list(list)?,
+        None if team.config.clients.is_empty() => detect(team.root()),
+        None => configured(team),
+    })
+}
+
 /// Stages `hosts` as additions to the team's saved clients.
 pub fn add(team: &mut Team, hosts: &[&dyn Host]) -> Result<()> {
     let mut ids = team.config.clients.clone();

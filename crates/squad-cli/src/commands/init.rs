@@ -3,8 +3,10 @@ use std::io::{self};
 use serde_json::json;
 use squad_core::casting::{self, Cast};
 use squad_core::init::{self, Proposal};
+use squad_core::presets::Home;
 use squad_core::survey::Survey;
 use squad_core::{Env, Error, Team, roles, text};
+use squad_hosts::Host;
 
 use super::sync::show_hooks;
 use crate::error::CommandResult;
@@ -21,7 +23,7 @@ pub struct Args {
     /// Cast a team from the repository's languages, folders, tests and CODEOWNERS
     #[arg(long, group = "members")]
     auto: bool,
-    /// Cast a ready-made team: `default`
+    /// Cast a ready-made team: `default`, or one of `squad preset list`
     #[arg(long, value_name = "NAME", group = "members")]
     preset: Option<String>,
     /// Take the members' names from a fictional universe: one by name, or `auto`
@@ -42,6 +44,9 @@ pub struct Args {
     /// Do not make Squad the default agent in VS Code
     #[arg(long)]
     no_vscode_default: bool,
+    /// `remote <path>` uses the team that is kept there, as `squad link` does
+    #[arg(long, num_args = 1..=2, value_names = ["MODE", "PATH"])]
+    mode: Vec<String>,
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
@@ -61,19 +66,18 @@ struct UpstreamFlags {
     claude_plugin: bool,
     #[arg(long, hide = true)]
     sdk: bool,
-    #[arg(long, hide = true, num_args = 1..=2)]
-    mode: Vec<String>,
 }
 
 pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
     args.upstream.answer(ui)?;
+    if !args.mode.is_empty() && args.mode != ["local"] {
+        return super::link::run(ui, env, args.into_link()?);
+    }
     let mut team = init::locate(env, args.here)?;
     let is_new = init::is_new(&team);
-    let hosts = match &args.client {
-        Some(list) => squad_hosts::parse_list(list)?,
-        None if team.config.clients.is_empty() => squad_hosts::detect(team.root()),
-        None => squad_hosts::configured(&team),
-    };
+    let hosts = squad_hosts::chosen(&team, args.client.as_deref())?;
+    let preset = args.preset.as_deref().map(|name| Home::find(env, name));
+    let (preset, mut skipped) = (preset.transpose()?, Vec::new());
     let surveyed = is_new.then(|| survey(ui, &team));
     let proposal = propose(ui, env, &team, &mut args, surveyed.as_ref())?;
     let (casts, files) = reshape(ui, &mut team, args.flags, |team| {
@@ -89,7 +93,12 @@ pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
             team.set_config(squad_hosts::VSCODE_DEFAULT, Some(false.into()))?;
         }
         squad_hosts::add(team, &hosts)?;
-        proposal.accept(team, args.universe.as_deref())
+        let mut casts = proposal.accept(team, args.universe.as_deref())?;
+        if let Some(preset) = &preset {
+            let applied = preset.apply(team, args.universe.as_deref(), false)?;
+            (casts, skipped) = (applied.members, applied.skipped);
+        }
+        Ok(casts)
     })?;
 
     let mut git_hooks = Default::default();
@@ -127,7 +136,21 @@ pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
     }
     show_hooks(ui, &team, &git_hooks, false)?;
     show_members(ui, &team, &casts)?;
-    for (host, line) in hosts.iter().zip(open) {
+    super::preset::show_skipped(ui, &skipped);
+    show_hosts(ui, &team, &hosts)
+}
+
+pub(super) fn show_hosts(ui: &mut Ui, team: &Team, hosts: &[&'static dyn Host]) -> CommandResult {
+    for host in hosts {
+        // Most hosts read one set of agents for a whole repository.
+        let launch = || squad_hosts::Launch::new(team, &Env::at(&team.project), *host, Vec::new());
+        if !squad_hosts::serves(team)?
+            && let Err(error) = launch()
+        {
+            ui.line(format_args!("\nNot open yet: {}", error.in_one_line()))?;
+            continue;
+        }
+        let line = squad_hosts::open_line(team, *host);
         ui.line(format_args!(
             "\nOpen the team in {} with:\n  {line}",
             host.name()
@@ -148,8 +171,8 @@ fn propose(
     surveyed: Option<&Survey>,
 ) -> CommandResult<Proposal> {
     let survey = |ui: &mut Ui| surveyed.cloned().unwrap_or_else(|| survey(ui, team));
-    if let Some(name) = &args.preset {
-        return Ok(Proposal::from_preset(name, survey(ui))?);
+    if args.preset.is_some() {
+        return Ok(Proposal::facts(survey(ui)));
     }
     let has_members = team.roster()?.agents().next().is_some();
     let can_ask = crate::ui::can_ask(env) && !args.flags.json;
@@ -236,6 +259,35 @@ fn show_members(ui: &mut Ui, team: &Team, casts: &[Cast]) -> CommandResult {
     Ok(())
 }
 
+impl Args {
+    fn into_link(self) -> CommandResult<super::link::Args> {
+        let ["remote", path] = Vec::from_iter(self.mode.iter().map(String::as_str))[..] else {
+            return Err(Error::new("--mode is `local`, or `remote` and a path")
+                .hint("for example `squad init --mode remote ../team`")
+                .into());
+        };
+        let shaping = [
+            &self.preset,
+            &self.description,
+            &self.stack,
+            &self.state_backend,
+        ];
+        if self.auto || self.no_vscode_default || shaping.iter().any(|it| it.is_some()) {
+            return Err(Error::new("--mode remote uses a team as it is, and sets none up")
+                .hint("link first, with only --client or --here; then run `squad init` with the rest")
+                .into());
+        }
+        Ok(super::link::Args {
+            path: Some(path.into()),
+            client: self.client,
+            here: self.here,
+            force: false,
+            remove: false,
+            flags: self.flags,
+        })
+    }
+}
+
 impl UpstreamFlags {
     /// Refuses what this version cannot do, and says why the other flags change nothing.
     fn answer(&self, ui: &mut Ui) -> CommandResult {
@@ -254,11 +306,6 @@ impl UpstreamFlags {
                 self.mcp_frontmatter,
                 "--mcp-frontmatter",
                 "the server is registered in .mcp.json; leave the flag out",
-            ),
-            (
-                !self.mode.is_empty(),
-                "--mode",
-                "to use a team kept elsewhere, set `teamRoot` in .squad/config.json and run `squad init`",
             ),
         ];
         if let Some((_, flag, hint)) = refused.iter().find(|(given, ..)| *given) {

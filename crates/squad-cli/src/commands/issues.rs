@@ -348,6 +348,11 @@ fn list(ui: &mut Ui, board: &Board, all: bool, is_json: bool) -> CommandResult {
         ),
         false => board.backlog(&pulls)?,
     };
+    if let Some(label) = board.subsquad_label()?.filter(|_| !all) {
+        ui.note(format_args!(
+            "A subsquad is active, so only issues labelled {label} are shown."
+        ));
+    }
     let own = pulls
         .iter()
         .filter(|it| board.is_ours(it) || board.is_copilots(it));

@@ -38,13 +38,16 @@ mod decide;
 mod doctor;
 mod economy;
 mod export;
+mod externalize;
 mod forget;
 mod health;
 pub mod hook;
 mod import;
 mod init;
+mod internalize;
 mod issues;
 mod learn;
+mod link;
 mod lockout;
 mod looping;
 mod memory;
@@ -54,6 +57,7 @@ mod nap;
 mod notes;
 mod notify;
 mod plan;
+mod preset;
 mod retire;
 mod review;
 mod roles;
@@ -70,6 +74,7 @@ mod skill;
 mod start;
 mod state_mcp;
 mod status;
+mod subsquads;
 mod sync;
 mod uninstall;
 mod update_check;
@@ -97,6 +102,9 @@ commands! {
     Copilot => copilot,
     Roster => roster,
     Roles => roles,
+    Preset => preset,
+    #[command(visible_aliases = ["workstreams", "streams"])]
+    Subsquads => subsquads,
     Route => route,
     Charter => charter,
     Config => config,
@@ -124,6 +132,10 @@ commands! {
     Upstream => upstream,
     Export => export,
     Import => import,
+    #[command(visible_alias = "init-remote")]
+    Link => link,
+    Externalize => externalize,
+    Internalize => internalize,
     Nap => nap,
     Doctor => doctor,
     Health => health,

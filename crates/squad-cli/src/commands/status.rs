@@ -47,6 +47,11 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let sources: Vec<_> = status.upstreams.iter().map(source).collect();
     facts.extend((!sources.is_empty()).then(|| ["Inherits".to_owned(), sources.join(", ")]));
     ui.table(&facts)?;
+    match squad_core::subsquads::active_if_defined(&team) {
+        Ok(Some(subsquad)) => ui.line(subsquad.line())?,
+        Ok(None) => {}
+        Err(error) => ui.warn(error.in_one_line()),
+    }
     ui.line("")?;
     let rows = status.members.iter().map(|member| {
         let own = status.active.iter().filter(|it| it.member == *member.id);

@@ -23,7 +23,11 @@ mod mailbox;
 mod mcp;
 mod memory;
 mod memory_classes;
+#[cfg(target_os = "linux")]
+mod places;
 mod plan;
+#[cfg(unix)]
+mod presets;
 mod prompts;
 #[cfg(target_os = "linux")]
 mod real_hosts;
@@ -42,6 +46,8 @@ mod stand_in;
 mod start;
 mod status;
 mod stores;
+#[cfg(target_os = "linux")]
+mod subsquads;
 mod upgrade;
 mod upkeep;
 #[cfg(unix)]

@@ -120,7 +120,25 @@ pub fn cast(team: &mut Team, recruits: &[Recruit], options: Options) -> Result<V
 
 /// Returns whether a new member may be called `name`, whoever is on the team.
 pub(crate) fn is_free_name(name: &str) -> bool {
-    names::check_name(name).is_ok() && support::find(&Roster::default(), name).is_none()
+    names::check_name(name).is_ok() && !is_support_name(name)
+}
+
+pub(crate) fn is_support_name(name: &str) -> bool {
+    support::find(&Roster::default(), name).is_some()
+}
+
+/// Returns whether casting `name` would bring back a charter that the team has.
+pub(crate) fn has_past(team: &Team, name: &str) -> Result<bool> {
+    let (name, id) = names::check_name(name)?;
+    let listed = team
+        .roster()?
+        .get(&name)
+        .map(|member| member.folder.clone());
+    let Some(folder) = listed.or(recruit::earlier_folder(team, &id)?) else {
+        return Ok(false);
+    };
+    let charter = team.path(&format!("agents/{folder}/charter.md"));
+    Ok(team.files.exists(&charter) || alumni::find(team, &folder)?.is_some())
 }
 
 /// Returns a warning for each staged file that `squad build` would write over.

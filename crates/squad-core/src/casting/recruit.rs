@@ -191,7 +191,7 @@ fn place(
 }
 
 /// Returns the name that the folder for `id` has, or had before its member retired.
-fn earlier_folder(team: &Team, id: &str) -> Result<Option<String>> {
+pub(super) fn earlier_folder(team: &Team, id: &str) -> Result<Option<String>> {
     let mut present = team.member_folders()?;
     present.retain(|folder| name_key(folder) == name_key(id));
     let has_charter = |folder: &&String| {

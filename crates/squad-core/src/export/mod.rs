@@ -28,7 +28,7 @@ use crate::{Problem, Result, secrets, text};
 const TEAM: &str = ".squad/";
 
 /// The files that stay in the project when the rest of the team folder is external.
-const PROJECT_FILES: [&str; 5] = [
+pub(crate) const PROJECT_FILES: [&str; 5] = [
     "config.json",
     "manifest.json",
     "workstreams.json",

@@ -182,7 +182,7 @@ fn is_ledger_title(key: &str, lines: &[Line], is_first: bool) -> bool {
             };
             name_key(name) == name_key(&folder) || (!is_pasted && opens_sections())
         }
-        Some(Scope::Team) => {
+        Some(Scope::Team | Scope::Subsquad(_)) => {
             let file = key.rsplit('/').next().unwrap_or_default();
             is_first && !is_pasted && file.starts_with("decisions")
         }

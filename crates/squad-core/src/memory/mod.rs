@@ -101,9 +101,19 @@ impl<'a> Found<'a> {
 impl Memory {
     pub fn load(team: &Team, roster: &Roster, reach: Reach) -> Result<Self> {
         let store = store::open(team)?;
+        // A search reaches every subsquad, and so does a brief while the choice is broken.
+        let subsquad = match reach {
+            Reach::Team | Reach::Member(_) => crate::subsquads::active(team).ok().flatten(),
+            Reach::Everyone | Reach::Everything => None,
+        };
         let view = store.view()?;
         let (mut segments, mut problems) = (Vec::new(), Vec::new());
         for (scope, files) in source::list(&*view, reach)? {
+            if let (Scope::Subsquad(folder), Some(active)) = (&scope, &subsquad)
+                && !active.is_called(folder)
+            {
+                continue;
+            }
             segments.extend(index::load(team, &*view, &scope, &files, &mut problems));
         }
         for segment in &mut segments {

@@ -134,18 +134,37 @@ impl Recorder<'_> {
                 .push(super::brief::parse_glob(path)?.glob().to_owned());
         }
         let mut touches_directive = decision.is_directive;
+        let mut inherited = None;
         if let Some(typed) = &decision.supersedes {
             let memory = self.memory()?;
             super::inherited::refuse_change(self.team, &memory, typed)?;
             let target = in_force(&memory, typed)?;
             stamp.supersedes.push(target.entry.id);
+            // Whoever was told the old one must be told the new.
+            inherited = Some(
+                Scope::of(target.key())
+                    .filter(Scope::holds_decisions)
+                    .unwrap_or(Scope::Team),
+            );
             // What replaces a rule is a rule, or it would drop out of every brief.
             if target.entry.kind == EntryKind::Directive {
                 (stamp.kind, touches_directive) = (EntryKind::Directive, true);
             }
         }
         let stamp = self.with_authority(stamp, touches_directive);
-        self.draft(&Scope::Team, &stamp, &decision.summary, &decision.body)
+        let scope = match inherited {
+            // A person's rules bind every subsquad.
+            _ if touches_directive => Scope::Team,
+            Some(scope) => scope,
+            None => self.active_scope()?,
+        };
+        self.draft(&scope, &stamp, &decision.summary, &decision.body)
+    }
+
+    fn active_scope(&self) -> Result<Scope> {
+        // Broken definitions, which the brief and `status` report, must not cost a decision.
+        let active = crate::subsquads::active(self.team).ok().flatten();
+        active.map_or(Ok(Scope::Team), |subsquad| subsquad.scope(self.team))
     }
 
     pub fn learn(&self, member: &Member, lesson: &str) -> Result<Draft> {

@@ -84,7 +84,7 @@ pub fn preview(team: &Team) -> Result<Fold> {
 fn inboxes(view: &dyn View) -> Result<Vec<(Scope, Vec<String>)>> {
     let members = view.children("agents")?.1.into_iter().map(Scope::Member);
     let mut inboxes = Vec::new();
-    for scope in std::iter::once(Scope::Team).chain(members) {
+    for scope in Scope::of_decisions(view)?.chain(members) {
         let files = view
             .files(&format!("{}/inbox", scope.folder()))?
             .into_iter();
@@ -175,7 +175,7 @@ fn gap_after(ledger: &str) -> String {
 }
 
 pub(crate) fn new_ledger(scope: &Scope) -> &'static str {
-    if *scope == Scope::Team {
+    if scope.holds_decisions() {
         "# Decisions\n"
     } else {
         "# History\n\n## Learnings\n"

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Reach;
-use crate::Result;
 use crate::store::{Stored, View};
 use crate::text::name_key;
+use crate::{Result, subsquads};
 
 /// The folder of lessons that belong to no one member. They are never folded.
 pub const NOTES: &str = "memory/local/";
@@ -20,6 +20,8 @@ pub fn note_author(key: &str) -> Option<&str> {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Team,
+    /// By the name of its folder.
+    Subsquad(String),
     /// By the name of the member's folder.
     Member(String),
     Logs,
@@ -35,6 +37,13 @@ impl Scope {
         }
         match segments[..] {
             [_] => (file.starts_with("decisions") || file == "directives.md").then_some(Self::Team),
+            [
+                "workstreams",
+                "active",
+                folder,
+                "decisions" | "decisions.md",
+                ..,
+            ] => Some(Self::Subsquad(folder.to_owned())),
             ["decisions", ..] | ["workstreams", _, _, "decisions" | "decisions.md", ..] => {
                 Some(Self::Team)
             }
@@ -52,11 +61,25 @@ impl Scope {
         }
     }
 
+    /// Returns whether it holds decisions: the whole team's, or a subsquad's.
+    pub fn holds_decisions(&self) -> bool {
+        matches!(self, Self::Team | Self::Subsquad(_))
+    }
+
+    /// Returns the team's scope and its subsquads'.
+    pub(super) fn of_decisions(view: &dyn View) -> Result<impl Iterator<Item = Self> + use<>> {
+        let subsquads = view.children(subsquads::FOLDER)?.1.into_iter();
+        Ok([Self::Team]
+            .into_iter()
+            .chain(subsquads.map(Self::Subsquad)))
+    }
+
     /// Returns the folder that holds this scope's `inbox/`, `entries/` and `archive/`.
     pub fn folder(&self) -> String {
         match self {
             Self::Team => "decisions".to_owned(),
             Self::Member(folder) => format!("agents/{folder}"),
+            Self::Subsquad(folder) => format!("{}/{folder}/decisions", subsquads::FOLDER),
             Self::Logs => "log".to_owned(),
         }
     }
@@ -83,6 +106,7 @@ pub fn is_archive(key: &str) -> bool {
     // A member's name or an entry's title may hold the word too.
     let own = key
         .strip_prefix("agents/")
+        .or_else(|| key.strip_prefix("workstreams/active/"))
         .and_then(|rest| rest.split_once('/'));
     let place = own.map_or(key, |(_, rest)| rest);
     match place.rsplit_once('/') {

@@ -102,7 +102,7 @@ pub fn plan<'a>(
             check_portable(key)?;
         }
         let old = old.unwrap_or_default();
-        if scope == Some(Scope::Team) && !author.speaks_for_person {
+        if scope.as_ref().is_some_and(Scope::holds_decisions) && !author.speaks_for_person {
             check_directives(view, key, &old, &masked, edit)?;
         }
         let mut writes = Vec::new();

@@ -2,7 +2,7 @@
 
 use super::{Agent, Objection, Place};
 use crate::lockout::{self, Lockout, scope};
-use crate::{Error, Team, text};
+use crate::{Error, Team, subsquads, text};
 
 const ALLOWED: &str = "allowedWritePaths";
 
@@ -30,6 +30,14 @@ impl<'a> PathPolicy<'a> {
                 Ok(all) => {
                     (policy.lockouts).extend(all.into_iter().filter(|it| it.locks(&member.id)))
                 }
+                Err(error) => faults.push(error),
+            }
+            match subsquads::active_if_defined(team) {
+                Ok(Some(active)) => {
+                    let source = format!("the folders of the subsquad `{}`", short(&active.name));
+                    policy = policy.within(&source, active.folders);
+                }
+                Ok(None) => {}
                 Err(error) => faults.push(error),
             }
         }
@@ -88,6 +96,9 @@ impl<'a> PathPolicy<'a> {
                 "holds the record of who did what",
                 "Leave it to Squad; `squad status` shows it.",
             ),
+            _ if matches!(self.agent, Agent::Member(_)) && chooses_subsquad(place) => {
+                ("sets the folders that members may change", ASK)
+            }
             _ if reaches(&self.hook_files, place) && place.path.as_deref() != Some("") => {
                 ("can switch Squad's hooks off", ASK)
             }
@@ -175,6 +186,14 @@ impl<'a> PathPolicy<'a> {
             ),
         ))
     }
+}
+
+fn chooses_subsquad(place: &Place) -> bool {
+    let file = place
+        .path
+        .as_deref()
+        .and_then(|path| path.rsplit('/').next());
+    place.key.as_deref() == Some(subsquads::FILE) || file == Some(subsquads::MARKER)
 }
 
 /// Returns whether `patterns` cover `place`, or name something below that folder.

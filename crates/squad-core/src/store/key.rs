@@ -7,7 +7,7 @@ use crate::memory::Scope;
 use crate::{Error, Result};
 
 /// The file of the `sqlite` store, in the team folder.
-pub(super) const DATABASE: &str = "squad.db";
+pub(crate) const DATABASE: &str = "squad.db";
 
 /// Returns whether `key` lives in the store. Every other file is static, and always on disk.
 pub fn is_state(key: &str) -> bool {

@@ -13,8 +13,10 @@ mod transfer;
 
 pub(crate) use branch::Branch;
 pub use choice::choose;
+pub(crate) use key::DATABASE;
 pub use key::{Key, is_database, is_state};
 pub(crate) use layered::take_in_memory;
+pub(crate) use sqlite::discard as discard_database;
 pub(crate) use staged::Staged;
 pub use transfer::{Moved, move_to};
 
@@ -111,7 +113,7 @@ pub(crate) fn folder_view(folder: &std::path::Path) -> Box<dyn View> {
 }
 
 /// Opens a store without the files of the team folder showing through.
-fn open_bare(team: &Team, backend: Backend) -> Result<Box<dyn Store>> {
+pub(crate) fn open_bare(team: &Team, backend: Backend) -> Result<Box<dyn Store>> {
     Ok(match backend {
         Backend::Local => Box::new(Local::new(&team.dir)),
         Backend::Orphan | Backend::TwoLayer => Box::new(Branch::open(team)?),
@@ -131,14 +133,18 @@ impl Store for Configured {
     }
 
     fn update(&self, message: &str, plan: &mut Plan) -> Result<()> {
-        let mut moved = None;
+        let (mut moved, mut elsewhere) = (None, None);
         self.store.update(message, &mut |view| {
             moved = self.team.backend_since_found()?;
-            match moved {
-                Some(_) => Ok(Vec::new()),
-                None => plan(view),
+            elsewhere = self.team.place_since_found()?;
+            match (moved, &elsewhere) {
+                (None, None) => plan(view),
+                _ => Ok(Vec::new()),
             }
         })?;
+        if let Some(team) = elsewhere {
+            return open(&team)?.update(message, plan);
+        }
         match moved {
             Some(backend) => open_backend(&self.team, backend)?.update(message, plan),
             None => Ok(()),

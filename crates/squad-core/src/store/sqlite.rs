@@ -95,6 +95,15 @@ impl Sqlite {
     }
 }
 
+/// Removes the database, under both of its names, once its rows are safe elsewhere.
+pub(crate) fn discard(team: &Team) -> Result<()> {
+    let Sqlite { path, spare, .. } = Sqlite::new(team)?;
+    for name in spare.into_iter().chain([path]) {
+        if_present(fs::remove_file(name))?;
+    }
+    Ok(())
+}
+
 impl Store for Sqlite {
     fn view(&self) -> Result<Box<dyn View + '_>> {
         if let Some(path) = self.existing() {

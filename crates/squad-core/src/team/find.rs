@@ -110,10 +110,16 @@ fn owner(checkout: &Checkout) -> Option<Checkout> {
 
 /// Opens the team whose config is in `local_dir`, following it to a linked or external folder.
 pub(super) fn open(env: &Env, local_dir: &Path) -> Result<Team> {
+    open_with(env, local_dir, None)
+}
+
+/// As [`open`], with a config that is not written yet.
+pub(super) fn open_with(env: &Env, local_dir: &Path, config: Option<Config>) -> Result<Team> {
     let project = local_dir.parent().unwrap_or(local_dir).to_owned();
     let local_dir = if_present(canonicalize(local_dir))?.unwrap_or_else(|| local_dir.to_owned());
     let checkout = Checkout::containing(&project);
-    let mut config = read_config(&local_dir)?;
+    let mut config = config.map_or_else(|| read_config(&local_dir), Ok)?;
+    let mut found_external = is_external(&config)?;
     let mut home_checkout = checkout.clone();
     let mut home_dir = local_dir.clone();
 
@@ -123,6 +129,7 @@ pub(super) fn open(env: &Env, local_dir: &Path) -> Result<Team> {
             let linked_project = linked.parent().unwrap_or(&linked);
             home_checkout = Checkout::containing(&linked);
             home_dir.clone_from(&linked);
+            found_external = is_external(&linked_config)?;
             let external = external_dir(env, linked_project, &linked, &linked_config)?;
             config = config.over(&linked_config)?;
             external.unwrap_or(linked)
@@ -142,19 +149,25 @@ pub(super) fn open(env: &Env, local_dir: &Path) -> Result<Team> {
         home_checkout,
         staged: Vec::new(),
         found_backend: config.backend,
+        found_external,
+        env: env.clone(),
         config,
     })
 }
 
 pub(super) fn read_config(dir: &Path) -> Result<Config> {
     let path = dir.join("config.json");
-    match Files::new(vec![dir.to_owned()]).text(&path)? {
+    match config_text(dir)? {
         Some(text) => Config::parse(&path.display().to_string(), &text),
         None => Ok(Config::default()),
     }
 }
 
-fn has_team(dir: &Path) -> bool {
+pub(super) fn config_text(dir: &Path) -> Result<Option<String>> {
+    Files::new(vec![dir.to_owned()]).text(&dir.join("config.json"))
+}
+
+pub(super) fn has_team(dir: &Path) -> bool {
     dir.join("team.md").exists()
 }
 
@@ -192,25 +205,33 @@ fn linked_dir(env: &Env, project: &Path, dir: &Path, config: &Config) -> Result<
             Err(Error::new(format!(
                 "{file}: `teamRoot` is {team_root}, and there is no team there"
             ))
-            .hint("clone the team's repository to that place, or correct `teamRoot`"))
+            .hint("clone the team's repository to that place, or run `squad link <path>`"))
         }
     }
 }
 
-fn is_external(config: &Config) -> Result<bool> {
+pub(super) fn is_external(config: &Config) -> Result<bool> {
     Ok(config.get::<String>("stateLocation")?.as_deref() == Some("external"))
+}
+
+/// Returns the name of the project's outside folder, unless the config gives another.
+pub(super) fn default_key(project: &Path) -> String {
+    key_from(&project.file_name().unwrap_or_default().to_string_lossy())
+}
+
+pub(super) fn key_from(name: &str) -> String {
+    let is_kept = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
+    let key = name.to_lowercase().replace(|c| !is_kept(c), "-");
+    key.trim_matches('-').to_owned()
 }
 
 fn external_dir(env: &Env, project: &Path, dir: &Path, config: &Config) -> Result<Option<PathBuf>> {
     if !is_external(config)? || !points_away(dir, config)? {
         return Ok(None);
     }
-    let folder_name = project.file_name().unwrap_or_default().to_string_lossy();
-    let key = config.get("projectKey")?.unwrap_or_else(|| {
-        let is_kept = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
-        let key = folder_name.to_lowercase().replace(|c| !is_kept(c), "-");
-        key.trim_matches('-').to_owned()
-    });
+    let key = config
+        .get("projectKey")?
+        .unwrap_or_else(|| default_key(project));
     let file = dir.join("config.json");
     let file = file.display();
     if matches!(key.as_str(), "" | "." | "..") || key.contains(['/', '\\', ':']) {

@@ -1,6 +1,9 @@
 //! A team on disk: where it is, its settings and its hand-edited files.
 
+mod carry;
 mod find;
+pub mod link;
+pub mod relocate;
 
 pub use find::{HOSTS_MANIFEST, OWNER_FILE, team_folder_in};
 
@@ -16,6 +19,8 @@ use crate::files::Files;
 use crate::roster::{Member, Roster, parse_roster};
 use crate::store::Staged;
 use crate::{Config, Env, Error, Problem, Result, json, text};
+
+const NEW_CONFIG: &str = "{\n  \"version\": 1\n}\n";
 
 /// The team that a command, tool or hook works on.
 #[derive(Clone, Debug)]
@@ -37,7 +42,10 @@ pub struct Team {
     pub files: Files,
     /// Changes to a store other than the team folder, held back like those in `files`.
     pub(crate) staged: Vec<Staged>,
+    /// What it was found with.
+    pub(crate) env: Env,
     found_backend: Backend,
+    found_external: bool,
 }
 
 impl Team {
@@ -87,7 +95,9 @@ impl Team {
             checkout,
             files: Files::new(vec![dir.to_owned()]),
             staged: Vec::new(),
+            env: Env::at(dir),
             found_backend: config.backend,
+            found_external: find::is_external(&config)?,
             config,
         })
     }
@@ -220,12 +230,34 @@ impl Team {
     fn edit_config(&mut self, change: impl FnOnce(&CstObject)) -> Result<()> {
         let path = self.local_dir.join("config.json");
         let old = self.files.text(&path)?;
-        let old = old.as_deref().unwrap_or("{\n  \"version\": 1\n}\n");
+        let old = old.as_deref().unwrap_or(NEW_CONFIG);
         let new = json::edit(&self.display(&path), old, |object| {
             change(object);
             Ok(())
         })?;
         self.files.write_text(&path, &new)
+    }
+
+    /// Stages the removal of a `config.json` that holds nothing but its version.
+    pub fn drop_bare_config(&mut self) -> Result<()> {
+        let path = self.local_dir.join("config.json");
+        let text = self.files.text(&path)?.unwrap_or_default();
+        // One with a comment is not plain JSON, and stays.
+        let keys = serde_json::from_str::<Map<String, Value>>(&text);
+        match keys.is_ok_and(|keys| keys.keys().all(|key| key == "version")) {
+            true => self.files.remove(&path),
+            false => Ok(()),
+        }
+    }
+
+    /// Returns the team in its new place, if it was moved in or out since it was found.
+    pub(crate) fn place_since_found(&self) -> Result<Option<Self>> {
+        if find::is_external(&find::read_config(&self.home_dir)?)? == self.found_external {
+            return Ok(None);
+        }
+        let folder = self.local_dir.file_name().unwrap_or_default();
+        let moved = find::open(&self.env, &self.project.join(folder))?;
+        Ok(Some(moved).filter(|moved| moved.dir != self.dir))
     }
 
     /// Returns the backend that another process has moved the team to since it was found.
@@ -247,7 +279,11 @@ impl Team {
         } else {
             &self.project
         };
-        Ok(squad_os::lock_dir(folder)?)
+        let lock = squad_os::lock_dir(folder)?;
+        match self.place_since_found()? {
+            Some(_) => Err(Error::new("another process has just moved the team").hint("try again")),
+            None => Ok(lock),
+        }
     }
 
     /// Writes a file under `.cache/`, a folder that keeps itself out of git.

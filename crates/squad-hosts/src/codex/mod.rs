@@ -153,7 +153,7 @@ fn server() -> Value {
         "command": "squad",
         "args": ["state-mcp"],
         // Codex starts a server for each subagent, with only the variables named here.
-        "env_vars": [env::TEAM_ROOT, env::MEMBER, env::RUN, "SQUAD_HOME", "XDG_CONFIG_HOME"],
+        "env_vars": [env::TEAM_ROOT, env::MEMBER, env::RUN, env::SUBSQUAD[0], env::SUBSQUAD[1], "SQUAD_HOME", "XDG_CONFIG_HOME"],
         "default_tools_approval_mode": "approve",
     })
 }

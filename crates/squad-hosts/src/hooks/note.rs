@@ -28,6 +28,12 @@ pub fn session_note(hook: &Hook) -> Result<String> {
         "Squad session note\nVersion: {VERSION}\nUser: {user}\nTeam folder: {folder}\n\
          If `squad_state_health` reports another version or folder, tell the user.\n\nRoster:\n{members}\n"
     );
+    if let Some(subsquad) = hook
+        .attempt(squad_core::subsquads::active_if_defined(team))
+        .flatten()
+    {
+        note += &format!("\n{}\n", subsquad.line());
+    }
     let activity = hook.attempt(track::sweep(team, None)).unwrap_or_default();
     let routes = hook.attempt(routes(team, &roster)).unwrap_or_default();
     note += &part(

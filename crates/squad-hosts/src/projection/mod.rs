@@ -91,7 +91,7 @@ pub fn is_projected(team: &Team, host: &dyn Host) -> Result<bool> {
 }
 
 /// Returns whether the repository's host files describe this team, of the several it may have.
-pub(crate) fn serves(team: &Team) -> Result<bool> {
+pub fn serves(team: &Team) -> Result<bool> {
     Ok(!Manifest::read(team)?.is_another_teams(team))
 }
 

@@ -35,7 +35,7 @@ impl Board<'_> {
                 .map(|number| format!("\n\n{DEPENDS}#{number}"))
                 .collect();
             let priority = format!("priority:{:?}", item.priority).to_lowercase();
-            let new = NewIssue {
+            let mut new = NewIssue {
                 title: text::one_line(&item.title),
                 body: secrets::mask(&format!("{}{before}", item.description))?.into_owned(),
                 labels: vec![
@@ -49,6 +49,7 @@ impl Board<'_> {
                     text::slug(&item.id, 40)
                 ),
             };
+            new.labels.extend(self.subsquad_label()?);
             let issue = match dry_run {
                 true => Issue {
                     id: item.id.clone(),

@@ -56,8 +56,23 @@ pub(super) fn marker(label: &str) -> String {
 }
 
 impl Board<'_> {
-    /// Returns the team's open issues, the most urgent first and then the oldest.
+    /// Returns the open issues of the active subsquad, or of the whole team.
     pub fn backlog(&self, pulls: &[Pull]) -> Result<Vec<Item>> {
+        // An issue may wait for another subsquad's, so the holds are settled first.
+        let mut items = self.whole_backlog(pulls)?;
+        if let Some(label) = self.subsquad_label()? {
+            items.retain(|item| item.issue.has_label(&label));
+        }
+        Ok(items)
+    }
+
+    /// Returns the label that the active subsquad's issues carry.
+    pub fn subsquad_label(&self) -> Result<Option<String>> {
+        Ok(squad_core::subsquads::active(self.team)?.and_then(|it| it.label))
+    }
+
+    /// Returns the team's open issues, the most urgent first and then the oldest.
+    pub fn whole_backlog(&self, pulls: &[Pull]) -> Result<Vec<Item>> {
         let issues = self.tracker.issues(&self.board_labels())?.into_iter();
         let mut items: Vec<_> = issues.map(|issue| self.item(issue, pulls)).collect();
         let open: HashSet<_> = items.iter().map(|it| it.issue.id.clone()).collect();

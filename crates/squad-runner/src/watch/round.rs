@@ -33,7 +33,7 @@ impl Watcher<'_> {
             self.labels = board.board_labels();
         }
         // A tracker of work items alone is still triaged.
-        let pulls = tracker.forge().map_or(Ok(Vec::new()), |it| it.pulls())?;
+        let mut pulls = tracker.forge().map_or(Ok(Vec::new()), |it| it.pulls())?;
         let mut items = board.backlog(&pulls)?;
         let open: HashSet<_> = items.iter().map(|it| it.issue.id.as_str()).collect();
         self.memo.turn(&open);
@@ -45,6 +45,10 @@ impl Watcher<'_> {
                 Some((_, id)) => pulls.iter().any(|pull| pull.id == id),
                 None => true,
             });
+        if board.subsquad_label()?.is_some() {
+            // Another subsquad's would be revised within the wrong folders.
+            pulls.retain(|pull| items.iter().any(|it| it.pull.as_ref() == Some(&pull.id)));
+        }
         self.triage(&board, &routing, &mut items)?;
 
         let mut counts = Counts {

@@ -81,6 +81,7 @@ pub fn build(
     );
     let binding = standing::origin(&memory)
         + &standing::directives(&directives, since)
+        + &standing::subsquad(team, &mut problems)
         + &standing::lockouts(team, &mut problems);
     let mut left = budget.saturating_sub(tokens::estimate(&binding) + tokens::estimate(&closing));
     let mut take = |section: String| {

@@ -101,6 +101,14 @@ pub fn governs(paths: &[String]) -> String {
     }
 }
 
+pub fn subsquad(team: &Team, problems: &mut Vec<Problem>) -> String {
+    let active = crate::subsquads::active_if_defined(team).unwrap_or_else(|error| {
+        problems.push(Problem::new(crate::subsquads::FILE, 1, error.in_one_line()));
+        None
+    });
+    section("Subsquad", active.map(|subsquad| subsquad.line()))
+}
+
 pub fn lockouts(team: &Team, problems: &mut Vec<Problem>) -> String {
     let lockouts = lockout::open(team).unwrap_or_else(|error| {
         problems.push(Problem::new("governance/lockouts.json", 1, error.message));

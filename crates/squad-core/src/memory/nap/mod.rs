@@ -139,12 +139,11 @@ pub(crate) fn ledgers(view: &dyn View) -> Result<Vec<String>> {
     Ok(scopes(view)?.iter().flat_map(ledgers_of).collect())
 }
 
-/// Returns the scopes of the team and of each member who has not left it.
+/// Returns the scopes of the team, its subsquads and each member who has not left it.
 pub(crate) fn scopes(view: &dyn View) -> Result<Vec<Scope>> {
     let folders = view.children("agents")?.1.into_iter();
     let members = folders.filter(|folder| !folder.starts_with(['_', '.']));
-    Ok([Scope::Team]
-        .into_iter()
+    Ok(Scope::of_decisions(view)?
         .chain(members.map(Scope::Member))
         .collect())
 }
