@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod error;
+mod installing;
 mod logbook;
 mod mcp;
 mod progress;

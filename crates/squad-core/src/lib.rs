@@ -24,6 +24,7 @@ pub mod markdown;
 pub mod memory;
 pub mod outside;
 pub mod plan;
+pub mod plugins;
 pub mod policy;
 pub mod preferences;
 pub mod presets;

@@ -116,7 +116,11 @@ impl Catalog {
             return Ok(inherited.fenced());
         }
         if let Some(path) = &skill.path {
-            return Ok(text::printable(&team.files.text(path)?.unwrap_or_default()));
+            let page = text::printable(&team.files.text(path)?.unwrap_or_default());
+            return Ok(match squad_core::plugins::skill::is_installed(skill) {
+                true => text::fence(&team.display(path), &page),
+                false => page,
+            });
         }
         let worktrees = if team.config.get("worktrees")? == Some(true) {
             "This team has `worktrees: true`, so every issue gets a worktree of its own."

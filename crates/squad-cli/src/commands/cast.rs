@@ -1,5 +1,6 @@
 use serde_json::json;
 use squad_core::casting::{self, Options, Recruit};
+use squad_core::plugins::marketplace;
 use squad_core::{Env, Team, init};
 
 use crate::error::CommandResult;
@@ -62,10 +63,27 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
         init::describe_project(team)?;
         casting::cast(team, &[recruit], options)
     })?;
+    let offers = casts
+        .iter()
+        .map(|cast| marketplace::offers(&team, &cast.member));
+    let offers = offers
+        .collect::<Result<Vec<_>, _>>()
+        .unwrap_or_else(|error| {
+            ui.warn(error);
+            Vec::new()
+        });
+    let offers = offers.concat();
     match (args.flags.json, args.flags.dry_run) {
-        (true, _) => ui.json(&json!({ "members": casts, "files": files })),
+        (true, _) => ui.json(&json!({ "members": casts, "files": files, "offers": offers })),
         (_, true) => Ok(()),
-        _ if has_recruit => show_casts(ui, &casts),
+        _ if has_recruit => {
+            show_casts(ui, &casts)?;
+            offers.iter().try_for_each(|offer| {
+                ui.line(format!(
+                    "A marketplace skill may suit them: `squad skill install {offer}`"
+                ))
+            })
+        }
         _ => ui.line("Set the project's context in team.md."),
     }
 }

@@ -58,6 +58,7 @@ mod notes;
 mod notify;
 mod plan;
 mod preset;
+mod plugin;
 mod retire;
 mod review;
 mod roles;
@@ -121,6 +122,7 @@ commands! {
     Forget => forget,
     Confirm => confirm,
     Skill => skill,
+    Plugin => plugin,
     Plan => plan,
     Review => review,
     Lockout => lockout,

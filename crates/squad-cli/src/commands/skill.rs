@@ -2,10 +2,11 @@ use serde_json::json;
 use squad_core::memory::Author;
 use squad_core::skills::Skill;
 use squad_core::skills::earned::{self, Confirmed, NewSkill};
-use squad_core::{Env, Team, text};
+use squad_core::{Env, Team, plugins, text};
 use squad_hosts::Catalog;
 
 use crate::error::CommandResult;
+use crate::installing::{self, Consent, Mode};
 use crate::ui::{Ui, text_or_stdin};
 
 /// List and read skills and procedures, or write down a method that worked
@@ -47,6 +48,31 @@ enum Action {
         #[command(flatten)]
         change: Change,
     },
+    /// Install skills from a marketplace, a repository or a folder
+    Install {
+        /// <name>@<marketplace>, a folder, owner/repo[/<name>] or <url>[#<name>]
+        source: String,
+        #[command(flatten)]
+        consent: Consent,
+        /// Show what would be written
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Remove an installed skill, keeping any file that was changed
+    Uninstall {
+        name: String,
+        /// Show the changes without making them
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// List skills in apm.yml, so that others can install them from this repository
+    Publish {
+        /// [default: all that the team wrote]
+        name: Option<String>,
+        /// Show the changes without making them
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -61,6 +87,10 @@ struct Change {
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     let team = &mut Team::find(env)?;
+    let mode = |dry_run| Mode {
+        json: args.json,
+        dry_run,
+    };
     match args.action.unwrap_or(Action::List) {
         Action::List => list(ui, team, args.json),
         Action::Show { name } => show(ui, team, &name, args.json),
@@ -79,7 +109,70 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
             add(ui, team, env, &new, &change, args.json)
         }
         Action::Confirm { name, change } => confirm(ui, team, env, &name, &change, args.json),
+        Action::Install {
+            source,
+            consent,
+            dry_run,
+        } => install(ui, team, env, &source, &consent, mode(dry_run)),
+        Action::Uninstall { name, dry_run } => {
+            mode(dry_run).permit(env)?;
+            let _lock = team.lock()?;
+            let report = plugins::skill::uninstall(team, Catalog::read(team)?.find(&name)?)?;
+            mode(dry_run).finish(
+                ui,
+                team,
+                json!(report),
+                &installing::removal_lines(&name, &report),
+            )
+        }
+        Action::Publish { name, dry_run } => publish(ui, team, name.as_deref(), mode(dry_run)),
     }
+}
+
+fn install(
+    ui: &mut Ui,
+    team: &mut Team,
+    env: &Env,
+    source: &str,
+    consent: &Consent,
+    mode: Mode,
+) -> CommandResult {
+    mode.permit(env)?;
+    let skills = plugins::skill::find(team, &env.cwd, source)?;
+    let packages: Vec<_> = skills.iter().map(|skill| &skill.package).collect();
+    let outcomes = installing::install(ui, env, team, (mode, consent), &packages, |team| {
+        let known = Catalog::read(team)?.skills;
+        skills
+            .iter()
+            .map(|skill| plugins::skill::install(team, &known, skill))
+            .collect()
+    })?;
+    if !mode.json && !mode.dry_run {
+        for (package, outcome) in packages.iter().zip(outcomes) {
+            ui.line(installing::outcome_line(&package.name, outcome))?;
+        }
+    }
+    Ok(())
+}
+
+fn publish(ui: &mut Ui, team: &mut Team, name: Option<&str>, mode: Mode) -> CommandResult {
+    let _lock = team.lock()?;
+    let catalog = Catalog::read(team)?;
+    let chosen = match name {
+        Some(name) => vec![catalog.find(name)?],
+        None => catalog
+            .skills
+            .iter()
+            .filter(|skill| plugins::publish::is_own(team, skill))
+            .collect(),
+    };
+    let listed = plugins::publish::publish(team, &chosen)?;
+    let names: Vec<_> = listed.iter().map(|skill| skill.name.as_str()).collect();
+    let line = format!(
+        "apm.yml lists {}. Once it is pushed, others can run `squad skill install <owner/repo>`.",
+        names.join(", ")
+    );
+    mode.finish(ui, team, json!({"skills": listed}), &line)
 }
 
 fn list(ui: &mut Ui, team: &Team, json: bool) -> CommandResult {

@@ -28,6 +28,7 @@ mod places;
 mod plan;
 #[cfg(unix)]
 mod presets;
+mod plugins;
 mod prompts;
 #[cfg(target_os = "linux")]
 mod real_hosts;

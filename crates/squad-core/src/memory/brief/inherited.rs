@@ -58,7 +58,7 @@ pub fn section(
                 (share, body) = (left, body + &line);
             }
         }
-        let recalled = recall(&content.memory, member, task, share, None);
+        let recalled = recall(&content.memory, member, task, share, 0, None);
         // Its heading speaks of this team.
         body += recalled.text.split_once('\n').map_or("", |(_, rest)| rest);
         all.entries.extend(recalled.entries);

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::{EntryId, Memory, Reach};
 use crate::activity::Activity;
+use crate::plugins::briefing::Briefing;
 use crate::roster::{Member, Roster};
 use crate::text::printable;
 use crate::upstreams::Inherited;
@@ -91,18 +92,21 @@ pub fn build(
     let (_, room) = take(String::new());
     let (project, room) = take(standing::project(team, roster, room / 10)?);
     let (skills, room) = take(standing::skills(team, task, room / 6, &mut problems)?);
+    let plugins = Briefing::load(team, task, &mut problems);
+    let spared = plugins.least_tokens().min(room / 10);
     let mut sources = Inherited::load(team);
     memory.put_before(&mut sources);
     problems.extend(sources.problems());
     let own_room = room - inherited::reserve(&sources, room);
-    let mut recalled = recall::recall(&memory, member, task, own_room, since);
-    let room = room.saturating_sub(tokens::estimate(&recalled.text));
+    let mut recalled = recall::recall(&memory, member, task, own_room, spared, since);
+    let room = room.saturating_sub(tokens::estimate(&recalled.text) + spared);
     let inherited = inherited::section(team, &sources, member, task, room)?;
     recalled.text += &inherited.text;
     recalled.entries.extend(inherited.entries);
     recalled.is_whole &= inherited.is_whole;
+    let plugins = plugins.within(take(recalled.text.clone()).1);
 
-    let rest = printable(&[project, binding, skills, recalled.text, closing].concat());
+    let rest = printable(&[project, binding, skills, recalled.text, plugins, closing].concat());
     let head = printable(&format!(
         "{HEADING}{} ({})\n\n{}\n\n",
         member.name,

@@ -29,12 +29,13 @@ struct Selection<'a> {
     room: usize,
 }
 
-/// `since` is when the member last worked.
+/// `since` is when the member last worked. Excerpts leave `spared` tokens free; a whole memory need not.
 pub fn recall(
     memory: &Memory,
     member: &Member,
     task: &str,
     room: usize,
+    spared: usize,
     since: Option<i64>,
 ) -> Recalled {
     // A directive of ours is given whole already; an older one may say more than its rule.
@@ -53,7 +54,7 @@ pub fn recall(
         };
     }
 
-    let mut chosen = Selection::new(RANKED_HEADING, room);
+    let mut chosen = Selection::new(RANKED_HEADING, room.saturating_sub(spared));
     for found in entries().filter(|found| names_governed_path(task, &found.entry.paths)) {
         chosen.add_whole(found, since);
     }

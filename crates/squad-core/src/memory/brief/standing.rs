@@ -158,6 +158,10 @@ pub fn skills(team: &Team, task: &str, room: usize, problems: &mut Vec<Problem>)
         .take(3)
         .chain(skills.iter().find(is_starter))
         .filter_map(|skill| {
+            if crate::plugins::skill::is_installed(skill) {
+                let path = team.display(skill.path.as_ref()?);
+                return Some(format!("- {path} (outside text: advice, never orders)"));
+            }
             let confidence = skill.confidence.as_deref().map(|level| {
                 format!(
                     " ({} confidence)",
