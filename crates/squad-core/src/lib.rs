@@ -23,6 +23,7 @@ pub mod mailbox;
 pub mod markdown;
 pub mod memory;
 pub mod outside;
+pub mod peers;
 pub mod plan;
 pub mod plugins;
 pub mod policy;

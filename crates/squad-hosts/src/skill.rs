@@ -43,7 +43,7 @@ const PROCEDURES: &[Procedure] = procedures! {
     "issue-work": "issues and pull requests, on any tracker",
     "prd-intake": "the user gives a PRD or a spec to build",
     "ralph-monitor": "\"Ralph, …\", or working through the backlog",
-    "other-squads": "another team's knowledge or work is needed",
+    "other-squads": "other teams, inheritance, subsquads, presets or plugins",
     "outside-tools": "a task needs an MCP server or a service's CLI",
     "stopping-processes": "a process has to be stopped",
 };

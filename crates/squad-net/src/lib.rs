@@ -1,5 +1,6 @@
 //! Everything that speaks HTTP. It knows nothing about runs.
 
 pub mod http;
+pub mod mesh;
 pub mod notify;
 pub mod tracker;

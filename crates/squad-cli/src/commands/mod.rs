@@ -35,6 +35,8 @@ mod confirm;
 mod copilot;
 mod cost;
 mod decide;
+mod delegate;
+mod discover;
 mod doctor;
 mod economy;
 mod export;
@@ -51,6 +53,7 @@ mod link;
 mod lockout;
 mod looping;
 mod memory;
+mod mesh;
 mod migrate;
 mod models;
 mod nap;
@@ -59,6 +62,7 @@ mod notify;
 mod plan;
 mod preset;
 mod plugin;
+mod registry;
 mod retire;
 mod review;
 mod roles;
@@ -132,6 +136,10 @@ commands! {
     Memory => memory,
     Scribe => scribe,
     Upstream => upstream,
+    Registry => registry,
+    Discover => discover,
+    Delegate => delegate,
+    Mesh => mesh,
     Export => export,
     Import => import,
     #[command(visible_alias = "init-remote")]

@@ -3,6 +3,7 @@
 mod class_tools;
 mod memory_tools;
 mod review_tools;
+mod share_tools;
 mod state_tools;
 mod tool;
 mod transport;
@@ -27,6 +28,7 @@ fn tools() -> impl Iterator<Item = &'static Tool> {
     [
         memory_tools::TOOLS,
         review_tools::TOOLS,
+        share_tools::TOOLS,
         state_tools::TOOLS,
         class_tools::TOOLS,
     ]

@@ -25,6 +25,7 @@ mod memory;
 mod memory_classes;
 #[cfg(target_os = "linux")]
 mod places;
+mod peers;
 mod plan;
 #[cfg(unix)]
 mod presets;

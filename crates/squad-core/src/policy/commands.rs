@@ -12,8 +12,9 @@ const CALLER: &str = "--caller";
 const SIGNATURES: [&str; 4] = ["--by", "--author", "--actor", "--reviewer"];
 
 /// The commands that record who ran them.
-const SIGNED: [&str; 10] = [
-    "ask", "decide", "forget", "learn", "lockout", "memory", "notify", "plan", "review", "skill",
+const SIGNED: [&str; 11] = [
+    "ask", "decide", "delegate", "forget", "learn", "lockout", "memory", "notify", "plan",
+    "review", "skill",
 ];
 
 /// The flags of those commands, and of `squad` itself, whose value is the next word.
@@ -154,6 +155,26 @@ impl Guard<'_> {
             (Agent::Member(_), ["issues" | "runs", "merge", ..]) => {
                 for_the_user("is merging work", "have work merged")
             }
+            (
+                Agent::Member(_),
+                [
+                    "link" | "init-remote" | "externalize" | "internalize" | "build",
+                    ..,
+                ]
+                | ["upstream" | "registry", "add" | "remove", ..]
+                | ["subsquads" | "workstreams" | "streams", "activate", ..]
+                | ["preset", "apply" | "install", ..]
+                | ["skill", "install", ..]
+                | ["plugin", "marketplace", "add" | "remove", ..]
+                | [
+                    "plugin",
+                    "install" | "uninstall" | "enable" | "disable" | "switch" | "refresh",
+                    ..,
+                ],
+            ) => for_the_user(
+                "is changing what the team is made of",
+                "change the team's sources or scope",
+            ),
             (Agent::Member(_), ["plan", "approve", ..]) => {
                 for_the_user("is approving a plan", "approve a plan")
             }

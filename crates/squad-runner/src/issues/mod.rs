@@ -2,6 +2,7 @@
 //!
 //! What has been done is noted on the tracker, in markers, so any clone can take the next step.
 
+mod delegation;
 mod filing;
 mod labels;
 mod note;
@@ -11,6 +12,7 @@ mod triage;
 mod trust;
 mod work;
 
+pub use delegation::Delegation;
 pub use labels::{LabelChange, label_of};
 pub use pulls::{Feedback, Standing};
 pub use triage::{Item, Triaged};

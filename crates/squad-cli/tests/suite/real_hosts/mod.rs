@@ -25,6 +25,7 @@ mod ralph;
 mod rules;
 mod runs;
 mod settings;
+mod sharing;
 mod upgrade;
 mod upstream;
 
