@@ -23,13 +23,14 @@ mod mailbox;
 mod mcp;
 mod memory;
 mod memory_classes;
+mod peers;
 #[cfg(target_os = "linux")]
 mod places;
-mod peers;
 mod plan;
 #[cfg(unix)]
-mod presets;
 mod plugins;
+#[cfg(unix)]
+mod presets;
 mod prompts;
 #[cfg(target_os = "linux")]
 mod real_hosts;
