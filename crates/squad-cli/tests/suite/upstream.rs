@@ -217,6 +217,38 @@ fn exports_other_stores_and_linked_teams_give_the_same() {
     serve(&repo, &[("org", &org)]);
     add(&repo, "https://git.example/org.git", "org");
     assert_inherits(&repo, "upstream:org@main");
+
+    let (copy, repo) = (organisation(), team());
+    copy.write(".squad/config.json", r#"{"stateBackend": "orphan"}"#);
+    std::fs::remove_dir_all(copy.path(".git")).unwrap();
+    add(&repo, path(&copy), "org");
+    assert_inherits(&repo, "upstream:org@local");
+}
+
+#[test]
+fn the_first_sources_casting_policy_holds_for_a_team_with_none() {
+    let repo = team();
+    let sources = ["Star Wars", "Alien"].map(|universe| {
+        let source = team();
+        source.write(
+            ".squad/casting/policy.json",
+            json!({"allowlist_universes": [universe]}).to_string(),
+        );
+        source
+    });
+    for (first, universe) in [(0, "Star Wars"), (1, "Alien")] {
+        declare(
+            &repo,
+            json!([local("a", &sources[first]), local("b", &sources[1 - first])]),
+        );
+        let team = squad_core::Team::find(&squad_core::Env::at(&repo.root)).unwrap();
+        assert_eq!(
+            squad_core::casting::universes::choose(&team, 3, &[])
+                .unwrap()
+                .name,
+            universe
+        );
+    }
 }
 
 #[test]

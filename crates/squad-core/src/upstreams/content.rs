@@ -120,6 +120,9 @@ impl Folder {
         if is_snapshot && source.config.backend == Backend::Sqlite {
             notes.push("its database is not in git, so only its files are read".to_owned());
             source.config.backend = Backend::Local;
+        } else if source.config.backend.is_git() && source.checkout.is_none() {
+            notes.push("its state branch is not here, so only its files are read".to_owned());
+            source.config.backend = Backend::Local;
         }
         let store = store::open(&source)?;
         let view = match source.config.backend {
