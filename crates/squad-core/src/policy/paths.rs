@@ -80,6 +80,9 @@ impl<'a> PathPolicy<'a> {
         let (what, instead) = match segments.as_deref() {
             Some([""]) => ("holds the team's rules and records", ASK),
             Some(["config.json"]) => ("holds the settings of the team's hooks and rules", ASK),
+            Some(["upstream.json"] | ["_upstream_repos", ..]) => {
+                ("decides what the team inherits", ASK)
+            }
             Some(["governance", ..]) => (
                 "is a record that Squad keeps",
                 "Use `squad review`, `squad lockout` or `squad ask`; only the user overrides a lockout.",
