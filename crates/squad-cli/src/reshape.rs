@@ -29,6 +29,19 @@ pub fn reshape<T>(
     let _lock = (!flags.dry_run)
         .then(|| CastingLock::take(team))
         .transpose()?;
+    let staged = stage(ui, team, change)?;
+    if !(flags.json && flags.dry_run) {
+        ui.apply(team, flags.dry_run)?;
+    }
+    Ok(staged)
+}
+
+/// As [`reshape`], but takes no lock and leaves the changes staged.
+pub fn stage<T>(
+    ui: &mut Ui,
+    team: &mut Team,
+    change: impl FnOnce(&mut Team) -> Result<T>,
+) -> CommandResult<(T, Vec<String>)> {
     let done = change(team)?;
     // A team that was never set up for a host does not get its files as a side effect.
     let mut hosts = Vec::new();
@@ -49,9 +62,6 @@ pub fn reshape<T>(
         .iter()
         .map(|change| team.display(&change.path))
         .collect();
-    if !(flags.json && flags.dry_run) {
-        ui.apply(team, flags.dry_run)?;
-    }
     Ok((done, paths))
 }
 

@@ -1,4 +1,36 @@
-//! Teams, their memory and their rules. This crate never prints and knows no host.
+//! Squad's Rust SDK: teams, their memory and their rules. It never prints and knows no host.
+//!
+//! The `squad` command is a thin layer over this crate, so a program that uses it works on the
+//! same files, under the same locks, beside running agents.
+//!
+//! ```no_run
+//! use squad_core::{Env, Team, memory::brief, routing::Routing};
+//!
+//! let team = Team::find(&Env::from_process()?)?;
+//! let roster = team.roster()?;
+//! let task = "Fix the login form";
+//! let route = Routing::read(&team, &roster)?.route(task, &roster)?;
+//! let brief = brief::build(&team, &roster, roster.find(&route.member)?, task, None)?;
+//! println!("{}", brief.text);
+//! # Ok::<(), squad_core::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | find a team, or set one up | [`Team::find`], [`init`] |
+//! | read and change who is on it | [`roster`], [`charter`], [`casting`] |
+//! | choose who takes a task | [`routing::Routing`] |
+//! | record and recall | [`memory::record::Recorder`], [`memory::brief`] |
+//! | build a team from data | [`code`] |
+//!
+//! Three things hold throughout:
+//!
+//! - Changes to hand-edited files are staged in [`Team::files`]. Nothing is written before
+//!   [`Team::apply`], so leaving that out is a dry run.
+//! - A reader returns what it could read and a list of [`Problem`]s; one bad line spoils nothing else.
+//! - An [`Error`] is worded for the user, with the next step in its `hint`.
+//!
+//! `examples/new_team.rs` and `examples/hand_off.rs` are whole programs.
 
 pub mod activity;
 pub mod adopt;
@@ -6,6 +38,7 @@ pub mod breaker;
 pub mod casting;
 pub mod ceremonies;
 pub mod charter;
+pub mod code;
 pub mod config;
 pub mod copilot;
 pub mod doctor;

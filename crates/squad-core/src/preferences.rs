@@ -103,7 +103,7 @@ impl Setting {
     }
 
     /// Returns the keys of the per-member map and of the default in `config.json`.
-    fn keys(self) -> (&'static str, &'static str) {
+    pub(crate) fn keys(self) -> (&'static str, &'static str) {
         match self {
             Self::Model => ("agentModelOverrides", "defaultModel"),
             Self::Effort => ("agentReasoningEffortOverrides", "defaultReasoningEffort"),
@@ -158,7 +158,7 @@ impl Setting {
         Ok(value)
     }
 
-    fn clean(self, value: &str) -> Result<String> {
+    pub(crate) fn clean(self, value: &str) -> Result<String> {
         let value = text::one_line(value);
         let field = match self {
             Self::Effort => Field::Effort,

@@ -1,5 +1,6 @@
 //! What stops a run.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -28,6 +29,12 @@ pub struct Limits {
     pub stall: Period,
     pub max_attempts: usize,
     pub max_tokens: Option<u64>,
+    /// For one turn of one agent.
+    pub max_agent_tokens: Option<u64>,
+    /// The same by member, which comes first.
+    pub agent_max_tokens: BTreeMap<String, u64>,
+    /// The share of `max_tokens` at which the run says so.
+    pub warn_at: Option<f64>,
     pub max_cost: Option<f64>,
     pub max_output_mb: u64,
     /// The first wait after a rate limit. Each further one doubles.
@@ -53,6 +60,9 @@ impl Default for Limits {
             stall: Period::minutes(15),
             max_attempts: 4,
             max_tokens: None,
+            max_agent_tokens: None,
+            agent_max_tokens: BTreeMap::new(),
+            warn_at: None,
             max_cost: None,
             max_output_mb: 64,
             backoff: Period::minutes(1),
@@ -64,7 +74,12 @@ impl Default for Limits {
 impl Limits {
     pub fn of(team: &Team, overrides: &Overrides) -> Result<Self> {
         let configured: Option<Self> = team.config.get("run")?;
-        configured.unwrap_or_default().with(overrides)
+        let mut limits = configured.unwrap_or_default();
+        let by_member: Option<BTreeMap<_, _>> = team.config.get("agentMaxTokens")?;
+        limits
+            .agent_max_tokens
+            .extend(by_member.unwrap_or_default());
+        limits.with(overrides)
     }
 
     pub fn with(self, overrides: &Overrides) -> Result<Self> {
@@ -91,9 +106,30 @@ impl Limits {
         Ok(limits)
     }
 
+    /// Returns how many tokens one turn of `member` may use.
+    pub fn tokens_for(&self, member: &str) -> Option<u64> {
+        let own = self.agent_max_tokens.get(member).copied();
+        own.or(self.max_agent_tokens)
+    }
+
+    /// Returns the stop for a turn of `member` that has used up its tokens.
+    pub fn reached_in_turn(&self, member: &str, used: Usage) -> Option<Stop> {
+        let (tokens, most) = (tokens(used), self.tokens_for(member)?);
+        let message = format!("{member} used {tokens} tokens in one turn, and may use {most}");
+        (tokens >= most).then(|| Stop::new(Cause::Tokens, message))
+    }
+
+    /// Returns a warning if the run's tokens passed `warn_at` between `before` and `now`.
+    pub fn warning(&self, before: Usage, now: Usage) -> Option<String> {
+        let (most, share) = self.max_tokens.zip(self.warn_at)?;
+        let is_past = |used| tokens(used) > 0 && tokens(used) as f64 >= most as f64 * share;
+        (is_past(now) && !is_past(before))
+            .then(|| format!("The run has used {} of its {most} tokens.", tokens(now)))
+    }
+
     /// Returns the limit that `used` has reached.
     pub fn reached_by(&self, used: Usage) -> Option<Stop> {
-        let tokens = used.input_tokens.saturating_add(used.output_tokens);
+        let tokens = tokens(used);
         if let Some(most) = self.max_tokens.filter(|most| tokens >= *most) {
             let message = format!("{tokens} tokens were used, and --max-tokens is {most}");
             return Some(Stop::new(Cause::Tokens, message));
@@ -102,6 +138,10 @@ impl Limits {
         let message = format!("${usd:.2} was spent, and --max-cost is ${most:.2}");
         (usd >= most).then(|| Stop::new(Cause::Cost, message))
     }
+}
+
+fn tokens(used: Usage) -> u64 {
+    used.input_tokens.saturating_add(used.output_tokens)
 }
 
 impl Period {

@@ -140,7 +140,15 @@ impl Spec {
         self.agent.check(team, member)?;
         let (tokens, cost) = self.agent.measures(team, member)?;
         let unmeasured = match &self.limits {
-            limits if limits.max_tokens.is_some() && !tokens => "tokens",
+            limits
+                if limits
+                    .max_tokens
+                    .or(limits.tokens_for(&member.id))
+                    .is_some()
+                    && !tokens =>
+            {
+                "tokens"
+            }
             limits if limits.max_cost.is_some() && !cost => "cost",
             _ => return Ok(()),
         };

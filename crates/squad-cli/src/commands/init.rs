@@ -41,6 +41,9 @@ pub struct Args {
     /// Where the team's memory is kept: local, orphan, two-layer or sqlite [default: local]
     #[arg(long, value_name = "BACKEND")]
     state_backend: Option<String>,
+    /// Also write the team as squad.config.ts, for `squad build`
+    #[arg(long)]
+    sdk: bool,
     /// Do not make Squad the default agent in VS Code
     #[arg(long)]
     no_vscode_default: bool,
@@ -64,8 +67,6 @@ struct UpstreamFlags {
     mcp_frontmatter: bool,
     #[arg(long, hide = true)]
     claude_plugin: bool,
-    #[arg(long, hide = true)]
-    sdk: bool,
 }
 
 pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
@@ -97,6 +98,9 @@ pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
         if let Some(preset) = &preset {
             let applied = preset.apply(team, args.universe.as_deref(), false)?;
             (casts, skipped) = (applied.members, applied.skipped);
+        }
+        if args.sdk && squad_core::code::entry(&team.project).is_none() {
+            squad_core::code::write_config(team, false)?;
         }
         Ok(casts)
     })?;
@@ -137,6 +141,12 @@ pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
     show_hooks(ui, &team, &git_hooks, false)?;
     show_members(ui, &team, &casts)?;
     super::preset::show_skipped(ui, &skipped);
+    if let Some(config) = squad_core::code::entry(&team.project).filter(|_| args.sdk) {
+        ui.line(format_args!(
+            "\nEdit the team in {}, then run `squad build`.",
+            team.display(&config)
+        ))?;
+    }
     show_hosts(ui, &team, &hosts)
 }
 
@@ -272,7 +282,8 @@ impl Args {
             &self.stack,
             &self.state_backend,
         ];
-        if self.auto || self.no_vscode_default || shaping.iter().any(|it| it.is_some()) {
+        if self.auto || self.sdk || self.no_vscode_default || shaping.iter().any(|it| it.is_some())
+        {
             return Err(Error::new("--mode remote uses a team as it is, and sets none up")
                 .hint("link first, with only --client or --here; then run `squad init` with the rest")
                 .into());
@@ -292,11 +303,6 @@ impl UpstreamFlags {
     /// Refuses what this version cannot do, and says why the other flags change nothing.
     fn answer(&self, ui: &mut Ui) -> CommandResult {
         let refused = [
-            (
-                self.sdk,
-                "--sdk",
-                "the team is kept as Markdown; leave the flag out",
-            ),
             (
                 self.claude_plugin,
                 "--claude-plugin",

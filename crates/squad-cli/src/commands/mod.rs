@@ -26,6 +26,7 @@ macro_rules! commands {
 mod answer;
 mod ask;
 mod brief;
+mod build;
 mod cast;
 mod ceremony;
 mod charter;
@@ -154,6 +155,7 @@ commands! {
     Notes => notes,
     Upgrade => upgrade,
     Migrate => migrate,
+    Build => build,
     UpdateCheck => update_check,
     Uninstall => uninstall,
     StateMcp => state_mcp,

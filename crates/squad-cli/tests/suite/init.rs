@@ -147,12 +147,7 @@ fn a_subfolder_gets_a_second_team_only_on_request() {
 #[test]
 fn a_refusal_or_a_dry_run_writes_nothing() {
     let repo = TestRepo::new();
-    for flag in [
-        "--sdk",
-        "--client=vim",
-        "--preset=nope",
-        "--state-backend=nope",
-    ] {
+    for flag in ["--client=vim", "--preset=nope", "--state-backend=nope"] {
         let run = repo.squad(&["init", flag]);
         assert!(run.code == Some(1) && run.stderr.contains("hint:"), "{run}");
     }

@@ -27,6 +27,7 @@ mod peers;
 #[cfg(target_os = "linux")]
 mod places;
 mod plan;
+mod plugins;
 #[cfg(unix)]
 mod plugins;
 #[cfg(unix)]
@@ -42,6 +43,7 @@ mod run;
 mod run_prd;
 mod run_recovery;
 mod schedule;
+mod sdk;
 mod skill;
 #[cfg(target_os = "linux")]
 mod stand_in;

@@ -381,6 +381,34 @@ fn an_authors_question_waits_and_its_answer_reaches_the_next_turn() {
 }
 
 #[test]
+fn the_budgets_of_a_config_stop_a_turn_and_warn() {
+    let usage = r#"echo '{"usage":{"input_tokens":900,"output_tokens":200}}'"#;
+    let with_budget = |budget: &str| {
+        let repo = team();
+        let config = format!(
+            "export default {{ team: {{ name: 'Team' }}, agents: [], defaults: {{ budget: {budget} }} }}"
+        );
+        repo.write("squad.config.ts", config);
+        repo.squad(&["build"]).success();
+        repo
+    };
+    let repo = with_budget("{ perAgentSpawn: 1000 }");
+    repo.agent(&format!("{WORK}; {usage}; sleep 20"), APPROVE);
+    assert_stopped(&repo.run_task(&[]), "failed", "tokens");
+
+    let repo = with_budget("{ perSession: 2000, warnAt: 0.5 }");
+    repo.agent(&format!("{WORK}; {usage}"), APPROVE);
+    let run = repo.run(
+        &mut repo.with_agent(&["run", "Add refunds", "--member", "mira"]),
+        "",
+    );
+    assert!(
+        run.to_string().contains("used 1100 of its 2000 tokens"),
+        "{run}"
+    );
+}
+
+#[test]
 fn limits_stop_the_whole_process_tree() {
     let usage =
         r#"echo '{"usage":{"input_tokens":900,"output_tokens":200,"cost_usd":2}}'; sleep 600"#;

@@ -279,7 +279,6 @@ fn flags_that_cannot_be_followed_say_why() {
         "upgrade --claude-plugin",
         "upgrade --self --insider",
         "upgrade --client cluade",
-        "migrate --to sdk",
     ];
     let runs = lines.map(|line| {
         format!(

@@ -74,20 +74,16 @@ impl Naming {
     ) -> Result<String> {
         let universe = &self.universe;
         if universes::is_descriptive(universe) {
-            // A retired Tester is not passed over: the same name in the same role is the same member.
-            let base = role.map_or_else(|| names::describe(title), |role| role.name.to_owned());
-            let numbered = (2..).map(|number| format!("{base} {number}"));
-            let mut candidates = std::iter::once(base.clone()).chain(numbered);
-            return Ok(candidates
-                .find(|name| roster.get(name).is_none())
-                .unwrap_or_default());
+            return Ok(descriptive(roster, title, role));
         }
         let hint = "give one with --name, or pass `--universe descriptive` to name the member after the role";
         let Some(known) = universes::find(universe) else {
             return Err(Error::new(format!("Squad knows no names from {universe}")).hint(hint));
         };
         let folders = team.member_folders()?;
-        for name in &known.names {
+        let overflow = universes::overflow(team)?;
+        let further = overflow.iter().filter_map(|name| universes::find(name));
+        for name in known.names.iter().chain(further.flat_map(|it| &it.names)) {
             let has_folder = folders
                 .iter()
                 .any(|folder| name_key(folder) == name_key(name));
@@ -99,9 +95,22 @@ impl Naming {
                 return Ok((*name).to_owned());
             }
         }
+        if overflow.contains(&DESCRIPTIVE) {
+            return Ok(descriptive(roster, title, role));
+        }
         Err(Error::new(format!(
             "every name that Squad knows from {universe} is taken"
         ))
         .hint(hint))
     }
+}
+
+fn descriptive(roster: &Roster, title: &str, role: Option<&Role>) -> String {
+    // A retired Tester is not passed over: the same name in the same role is the same member.
+    let base = role.map_or_else(|| names::describe(title), |role| role.name.to_owned());
+    let numbered = (2..).map(|number| format!("{base} {number}"));
+    let mut candidates = std::iter::once(base.clone()).chain(numbered);
+    candidates
+        .find(|name| roster.get(name).is_none())
+        .unwrap_or_default()
 }

@@ -235,7 +235,7 @@ fn role_rule(title: &str, built_in: Option<&Role>) -> Rule {
     }
 }
 
-fn check_paths(paths: &[String]) -> Result<Vec<String>> {
+pub fn check_paths(paths: &[String]) -> Result<Vec<String>> {
     let check = |path: &str| {
         let path = path.trim().replace('\\', "/");
         let fits_a_cell =

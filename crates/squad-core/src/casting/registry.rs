@@ -160,7 +160,7 @@ impl Registry {
         self.set_status(member, "active");
     }
 
-    pub(super) fn set_status(&mut self, member: &Member, status: &'static str) {
+    pub(crate) fn set_status(&mut self, member: &Member, status: &'static str) {
         let mut records = self.records.iter_mut();
         if let Some(record) =
             records.find(|record| record.answers_to(&member.id) || record.answers_to(&member.name))

@@ -68,7 +68,7 @@ pub fn list(team: &mut Team, roster: &Roster, member: &Member) -> Result<()> {
 }
 
 /// Returns the charter's path as `team.md` gives it, which never names this machine.
-fn charter_path(team: &Team, member: &Member) -> String {
+pub fn charter_path(team: &Team, member: &Member) -> String {
     let folder = if team.dir.ends_with(".ai-team") {
         ".ai-team"
     } else {

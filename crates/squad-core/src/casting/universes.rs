@@ -24,13 +24,47 @@ pub struct Universe {
     pub names: Vec<&'static str>,
 }
 
-/// `casting/policy.json`. It limits the automatic choice only.
+/// `casting/policy.json`. It limits the automatic choice, and says what follows the last name.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Policy {
     #[serde(alias = "universe_allowlist")]
     allowlist_universes: Vec<String>,
     universe_capacity: HashMap<String, usize>,
+    overflow_strategy: serde_json::Value,
+}
+
+fn policy(team: &Team) -> Result<Policy> {
+    const KEY: &str = "casting/policy.json";
+    let policy: Policy = team
+        .text(KEY)?
+        .map(|text| json::parse(KEY, &text))
+        .transpose()?
+        .or_else(|| {
+            let inherited = crate::upstreams::Inherited::load(team);
+            let mut policies = inherited.casting_policies();
+            // Another team's slip must not stop this one from casting.
+            policies.find_map(|(_, text)| json::parse(KEY, text).ok())
+        })
+        .unwrap_or_default();
+    Ok(policy)
+}
+
+/// Returns the universes that the policy draws on, in order, once a team's own has no names left.
+pub(super) fn overflow(team: &Team) -> Result<Vec<&'static str>> {
+    let policy = policy(team)?;
+    let allowed = &policy.allowlist_universes;
+    Ok(match policy.overflow_strategy.as_str() {
+        Some("generic") => vec![DESCRIPTIVE],
+        Some("rotate") if allowed.is_empty() || allowed.iter().any(|name| name == "*") => {
+            all().iter().map(|it| it.name).collect()
+        }
+        Some("rotate") => allowed
+            .iter()
+            .filter_map(|name| Some(find(name)?.name))
+            .collect(),
+        _ => Vec::new(),
+    })
 }
 
 pub fn all() -> &'static [Universe] {
@@ -70,20 +104,9 @@ pub fn is_custom(universe: &str) -> bool {
 ///
 /// The project's name settles ties, so that projects differ and each always gets the same one.
 pub fn choose(team: &Team, size: usize, used: &[&str]) -> Result<&'static Universe> {
-    const KEY: &str = "casting/policy.json";
     const ROOM_TO_GROW: usize = 2;
     const TOO_ROOMY: usize = 10;
-    let policy: Policy = team
-        .text(KEY)?
-        .map(|text| json::parse(KEY, &text))
-        .transpose()?
-        .or_else(|| {
-            let inherited = crate::upstreams::Inherited::load(team);
-            let mut policies = inherited.casting_policies();
-            // Another team's slip must not stop this one from casting.
-            policies.find_map(|(_, text)| json::parse(KEY, text).ok())
-        })
-        .unwrap_or_default();
+    let policy = policy(team)?;
     let project = team
         .project
         .file_name()

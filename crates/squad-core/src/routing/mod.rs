@@ -9,8 +9,8 @@ mod words;
 
 pub use choose::{Confidence, Route};
 pub use edit::{add_rule, remove_owner};
-pub(crate) use parse::items;
 pub use parse::parse_routing;
+pub(crate) use parse::{items, placed_rules};
 pub(crate) use words::words;
 
 use serde::Serialize;

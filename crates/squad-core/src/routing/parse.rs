@@ -113,6 +113,23 @@ pub fn parse_routing(text: &str, roster: &Roster) -> Routing {
     routing
 }
 
+/// Returns each rule that names someone on the roster, with its place in `text`.
+pub(crate) fn placed_rules(text: &str, roster: &Roster) -> Vec<(Rule, Range<usize>)> {
+    let placed = written_rules(text, roster)
+        .into_iter()
+        .filter_map(|written| {
+            let cells: Vec<_> = written
+                .owner_cells
+                .iter()
+                .map(|cell| &text[cell.clone()])
+                .collect();
+            let mut routing = Routing::default();
+            routing.add(written.rule, &cells, roster, (FILE, written.line));
+            Some((routing.rules.pop()?, written.range))
+        });
+    placed.collect()
+}
+
 /// Returns the layout of a table of rules; none for any other table, such as one of labels.
 pub(super) fn columns(table: &Table, roster: &Roster) -> Option<Columns> {
     let header = &table.header.cells;

@@ -7,6 +7,7 @@ mod ceremonies;
 mod charter;
 mod conformance;
 mod doctor;
+mod examples;
 mod export;
 mod faults;
 mod find;

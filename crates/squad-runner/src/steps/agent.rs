@@ -41,7 +41,11 @@ impl Driver<'_> {
         let mut waits = 0;
         loop {
             self.check_budget(None)?;
+            let before = self.used(None);
             let (mut turn, failure) = self.launch(member, step, &prompt)?;
+            if let Some(warning) = self.run.spec.limits.warning(before, self.used(None)) {
+                self.note(warning)?;
+            }
             let retry_after = match failure {
                 Some(Failure::RateLimit { retry_after }) => retry_after,
                 Some(Failure::Other(why)) => {
@@ -78,6 +82,11 @@ impl Driver<'_> {
 
     pub(super) fn check_budget(&self, live: Option<Usage>) -> Result<(), Stop> {
         self.check_stop(live)?;
+        if let (Some(live), Some((_, Some(member)))) = (live, &self.run.current)
+            && let Some(stop) = self.run.spec.limits.reached_in_turn(member, live)
+        {
+            return Err(stop);
+        }
         self.run
             .spec
             .limits
