@@ -142,7 +142,7 @@ fn a_procedure_loads_by_command_or_tool_unless_the_team_has_its_own() {
     repo.write(".squad/config.json", r#"{"version": 1, "worktrees": true}"#);
     repo.write(".github/skills/Humans/SKILL.md", "Ask in the channel.\n");
     let shown = repo
-        .squad(&["skill", "show", "issue-work"])
+        .squad(&["skill", "show", "parallel-work"])
         .success()
         .stdout;
     assert!(shown.contains("every issue gets a worktree"));
@@ -150,7 +150,7 @@ fn a_procedure_loads_by_command_or_tool_unless_the_team_has_its_own() {
     assert_eq!(
         call_tools(
             &repo,
-            &[load("issue-work"), load("humans"), load("castign")]
+            &[load("parallel-work"), load("humans"), load("castign")]
         ),
         [
             &shown,

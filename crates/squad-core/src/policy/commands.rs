@@ -60,6 +60,24 @@ fn is_verdict(call: &Arguments) -> bool {
     }
 }
 
+fn changes_setup(call: &Arguments) -> bool {
+    match call.words[..] {
+        ["build", ..] => call.value(&["--check"]).is_none(),
+        ["init", ..] => call.value(&["--mode", "--preset", "--sdk"]).is_some(),
+        ["migrate", ..] => call.value(&["--to", "--from"]).is_some(),
+        ["link" | "init-remote" | "externalize" | "internalize", ..]
+        | ["upstream" | "registry", "add" | "remove", ..]
+        // Naming a source allows reading it.
+        | ["upstream", "sync", _, ..]
+        | ["subsquads" | "workstreams" | "streams", "activate" | "deactivate", ..]
+        | ["preset", "apply" | "install" | "save" | "init", ..]
+        | ["skill" | "plugin", "install" | "uninstall", ..]
+        | ["plugin", "marketplace", "add" | "remove", ..]
+        | ["plugin", "enable" | "disable" | "switch" | "refresh" | "update", ..] => true,
+        _ => false,
+    }
+}
+
 pub fn is_signed(call: &Arguments, member: &Member) -> bool {
     // In a verdict, `--author` is whose work is judged.
     let names: &[_] = if is_verdict(call) {
@@ -138,7 +156,7 @@ impl Guard<'_> {
             )
         };
         match (self.agent, &call.words[..]) {
-            (_, ["uninstall", ..] | ["client", "remove", ..]) => for_the_user(
+            (_, ["uninstall", ..] | ["client" | "clients", "remove", ..]) => for_the_user(
                 "is removing Squad's hooks",
                 "take Squad's hooks out of a host",
             ),
@@ -155,23 +173,11 @@ impl Guard<'_> {
             (Agent::Member(_), ["issues" | "runs", "merge", ..]) => {
                 for_the_user("is merging work", "have work merged")
             }
-            (
-                Agent::Member(_),
-                [
-                    "link" | "init-remote" | "externalize" | "internalize" | "build",
-                    ..,
-                ]
-                | ["upstream" | "registry", "add" | "remove", ..]
-                | ["subsquads" | "workstreams" | "streams", "activate", ..]
-                | ["preset", "apply" | "install", ..]
-                | ["skill", "install", ..]
-                | ["plugin", "marketplace", "add" | "remove", ..]
-                | [
-                    "plugin",
-                    "install" | "uninstall" | "enable" | "disable" | "switch" | "refresh",
-                    ..,
-                ],
-            ) => for_the_user(
+            _ if call.value(&["--accept-flagged"]).is_some() => for_the_user(
+                "is accepting flagged text in a person's name",
+                "accept a plugin's or a skill's flagged text",
+            ),
+            (Agent::Member(_), _) if changes_setup(call) => for_the_user(
                 "is changing what the team is made of",
                 "change the team's sources or scope",
             ),

@@ -251,7 +251,26 @@ fn no_agent_changes_the_records_or_acts_for_a_person() {
         "squad issues work 7 --trust",
         "squad uninstall",
         "squad client remove claude",
+        "squad clients remove claude",
+        "squad skill install tips@market --accept-flagged 0123456789ab",
+        "squad plugin update notes --accept-flagged=0123456789ab",
     ];
+    let setup = [
+        "squad plugin update notes",
+        "squad skill uninstall tips",
+        "squad streams deactivate",
+        "squad upstream sync org",
+        "squad preset save shop --force",
+        "squad init --mode remote ../team",
+        "squad migrate --to markdown",
+    ];
+    denies(&repo, "otto", "Only a person", &setup);
+    allows(&repo, "squad", &setup);
+    allows(
+        &repo,
+        "otto",
+        &["squad upstream sync", "squad build --check"],
+    );
     for who in ["squad", "otto"] {
         denies(&repo, who, "by hand", &by_hand);
         denies(&repo, who, "Only a person", &as_a_person);
