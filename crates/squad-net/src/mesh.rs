@@ -135,7 +135,11 @@ impl<'a> Mesh<'a> {
             Entry::Local { .. } if folder.is_dir() => return Ok(()),
             Entry::Local { path } => return Err(Error::new(format!("there is no folder {path}"))),
             Entry::RemoteTrusted { source, branch, .. } => {
-                outside::fetch(&outside::Address::parse(source)?, branch.as_deref(), folder)?;
+                let address = outside::Address::parse(source)?;
+                if !folder.starts_with(self.team.project.join(".mesh")) {
+                    check_is_copy(folder, &address)?;
+                }
+                outside::fetch(&address, branch.as_deref(), folder)?;
             }
             Entry::RemoteOpaque { source, auth, .. } => {
                 let address = Address::parse(source)?;
@@ -181,4 +185,23 @@ impl<'a> Mesh<'a> {
         }
         std::env::var(&variable).map_err(|_| Error::new(format!("{variable} is not set")))
     }
+}
+
+/// Outside `.mesh/`, a clean shallow clone may be the user's own, with ignored files or a stash.
+fn check_is_copy(folder: &std::path::Path, address: &outside::Address) -> Result<()> {
+    let says = |question: &[&str], answer: &str| {
+        git::run(folder, question).is_ok_and(|said| said.trim() == answer)
+    };
+    if !folder.join(".git").is_dir()
+        || says(&["config", "remote.origin.url"], &address.to_string())
+            && says(&["ls-files", "--others"], "")
+            && says(&["stash", "list"], "")
+    {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{} holds more than a fetch of {address}",
+        folder.display()
+    ))
+    .hint("choose another `sync_to`, or move that folder away"))
 }

@@ -54,7 +54,7 @@ fn leads_out(call: &Call, word: &str) -> bool {
     let path = word.split('#').next().unwrap_or_default();
     let project = squad_os::resolve(&call.team.project);
     [word, path].iter().any(|name| {
-        match squad_os::canonicalize(call.env.cwd.join(name)) {
+        match squad_os::canonicalize(&call.env.cwd.join(name)) {
             Ok(place) => !place.starts_with(&project),
             // What is not here would be fetched.
             Err(_) => name.contains(['/', '\\', ':']),

@@ -203,3 +203,29 @@ fn a_mesh_is_fetched_without_touching_the_users_files_or_tokens() {
     assert_eq!(repo.read("src/main.rs"), "mine");
     assert!(!repo.git(["status", "--short"]).contains(".mesh"));
 }
+
+#[test]
+fn a_mesh_spares_the_users_own_shallow_clones() {
+    let (repo, remote) = (with_peer(), TestRepo::new());
+    remote.write(".gitignore", ".env\n");
+    remote.commit_all("Publish");
+    let (address, root) = ("https://git.example/pay.git", remote.root.display());
+    repo.git([
+        "config",
+        "--global",
+        &format!("url.{root}.insteadOf"),
+        address,
+    ]);
+    let sync = |to: &str| {
+        let pay = json!({"zone": "remote-trusted", "source": address, "sync_to": to});
+        repo.write("mesh.json", json!({"squads": {"pay": pay}}).to_string());
+        repo.squad(&["mesh", "sync"])
+    };
+    repo.git(["clone", "--depth=1", "--no-local", &root.to_string(), "own"]);
+    assert!(sync("own").stderr.contains("holds more than a fetch"));
+    sync("copy").success();
+    sync("copy").success();
+    repo.write("copy/.env", "mine");
+    assert_eq!(sync("copy").code, Some(1));
+    assert_eq!(repo.read("copy/.env"), "mine");
+}
