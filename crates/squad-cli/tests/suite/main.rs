@@ -29,7 +29,6 @@ mod places;
 mod plan;
 mod plugins;
 #[cfg(unix)]
-mod plugins;
 #[cfg(unix)]
 mod presets;
 mod prompts;
