@@ -516,3 +516,22 @@ fn cast_offers_what_was_fetched_and_never_fetches() {
     ok(&repo, "skill install flaky-tests@market");
     assert_eq!(offers("tester"), json!([]));
 }
+
+#[test]
+fn a_cloned_list_of_marketplaces_reads_no_folder_outside_until_it_is_added() {
+    let repo = TestRepo::with_team(&[("Mira", "Backend")]);
+    repo.git(["remote", "add", "origin", "../nowhere"]);
+    repo.write("../private/payroll/SKILL.md", "How we pay.\n");
+    let list = json!({"marketplaces": [{"name": "m", "source": "../private"}]});
+    repo.write(".squad/plugins/marketplaces.json", list.to_string());
+    ok(
+        &repo,
+        "plugin marketplace add ../private --name m --dry-run",
+    );
+    let refused = repo.squad(&["plugin", "marketplace", "browse", "m"]);
+    assert!(refused.stderr.contains("not yet allowed"), "{refused}");
+    assert_eq!(refused.stdout, "");
+    ok(&repo, "plugin marketplace add ../private --name m");
+    let listed = ok(&repo, "plugin marketplace browse m");
+    assert!(listed.stdout.contains("payroll"), "{listed}");
+}

@@ -11,6 +11,7 @@ use super::source::{Kind, Source, is_path};
 use crate::outside::{self, Address, check_name};
 use crate::roster::Member;
 use crate::routing::words;
+use crate::upstreams::consent;
 use crate::{Error, Result, Team, files, json, roles, skills, text};
 
 const FILE: &str = "plugins/marketplaces.json";
@@ -117,6 +118,22 @@ impl Marketplace {
         Ok(format!("marketplaces/{}/{file}", self.name))
     }
 
+    /// Opens one that the user has just typed, which is their consent to reading a folder.
+    pub fn admit(&self, team: &Team, dry_run: bool) -> Result<Source> {
+        if !is_path(&self.source) {
+            return if dry_run {
+                self.open(team)
+            } else {
+                self.fetch(team)
+            };
+        }
+        let source = Source::open(team, &self.source)?;
+        if !dry_run {
+            consent::give(team.checkout.as_ref(), &source.root)?;
+        }
+        Ok(source)
+    }
+
     /// Takes a new snapshot. A folder is read where it is.
     pub fn fetch(&self, team: &Team) -> Result<Source> {
         if !is_path(&self.source) {
@@ -135,7 +152,18 @@ impl Marketplace {
     /// Returns what is here without fetching.
     pub fn fetched(&self, team: &Team) -> Result<Option<Source>> {
         if is_path(&self.source) {
-            return Source::open(team, &self.source).map(Some);
+            let source = Source::open(team, &self.source)?;
+            // The list is committed, so a clone could name any folder of this machine.
+            if !consent::is_given(team.checkout.as_ref(), &source.root) {
+                let (name, folder) = (&self.name, text::one_line(&self.source));
+                return Err(Error::new(format!(
+                    "{folder} is outside the repository, and not yet allowed on this machine"
+                ))
+                .hint(format!(
+                    "if you trust it, run `squad plugin marketplace add {folder} --name {name}`"
+                )));
+            }
+            return Ok(Some(source));
         }
         let root = team.cache_path(&self.cache("snapshot")?)?;
         let note = files::read_limited(&team.cache_path(&self.cache("note.json")?)?)?;

@@ -3,7 +3,7 @@
 //! Reading never fetches and never writes in a source. Only [`change`] reaches the network.
 
 pub mod change;
-mod consent;
+pub(crate) mod consent;
 mod content;
 mod declared;
 mod export;

@@ -38,11 +38,7 @@ pub fn run(ui: &mut Ui, env: &Env, action: Option<Action>, mode: Mode) -> Comman
             mode.permit(env)?;
             let draft = |team: &Team| marketplace::draft(team, &env.cwd, &source, name.as_deref());
             let added = draft(team)?.0;
-            let fetched = if mode.dry_run {
-                added.open(team)?
-            } else {
-                added.fetch(team)?
-            };
+            let fetched = added.admit(team, mode.dry_run)?;
             let offered = fetched.entries().0.len();
             let _lock = team.lock()?;
             let is_new = draft(team)?.1;
