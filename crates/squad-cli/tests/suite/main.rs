@@ -27,8 +27,8 @@ mod peers;
 #[cfg(target_os = "linux")]
 mod places;
 mod plan;
-mod plugins;
 #[cfg(unix)]
+mod plugins;
 #[cfg(unix)]
 mod presets;
 mod prompts;
