@@ -7,6 +7,8 @@
 
 mod cases;
 mod measure;
+#[cfg(target_os = "linux")]
+mod page;
 mod recall;
 mod runs;
 mod speed;

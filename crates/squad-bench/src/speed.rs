@@ -92,6 +92,10 @@ pub fn run(args: &Args) -> bool {
             case.size.name()
         );
     }
+    #[cfg(target_os = "linux")]
+    if crate::page::NAME.contains(args.filter.as_deref().unwrap_or_default()) {
+        missed += usize::from(!crate::page::run(&args.squad, args.runs));
+    }
     let wants_runs = crate::runs::NAME.contains(args.filter.as_deref().unwrap_or_default());
     let runs_are_met = !wants_runs || crate::runs::run(&args.squad, args.runs);
     let wants_watch = crate::watch::NAME.contains(args.filter.as_deref().unwrap_or_default());

@@ -11,6 +11,7 @@ mod recording;
 mod reshape;
 mod ui;
 mod unattended;
+mod web;
 
 use std::process::ExitCode;
 

@@ -154,6 +154,21 @@ impl Env {
         }
     }
 
+    /// Returns the place in Squad's home for what one `project` keeps of a `kind`.
+    pub fn folder_for(&self, kind: &str, project: &Path) -> crate::Result<PathBuf> {
+        let home = self.squad_home.as_ref().ok_or_else(|| {
+            crate::Error::new(format!("there is no home folder to keep {kind} in"))
+                .hint("set SQUAD_HOME")
+        })?;
+        let name = crate::text::slug(
+            &project.file_name().unwrap_or_default().to_string_lossy(),
+            30,
+        );
+        let digest = xxhash_rust::xxh3::xxh3_64(project.as_os_str().as_encoded_bytes()) >> 40;
+        let home = squad_os::resolve(&self.cwd.join(home));
+        Ok(home.join(kind).join(format!("{name}-{digest:06x}")))
+    }
+
     /// Returns whether the canonical `folder` belongs to the user's profile, not to a project.
     pub fn is_profile(&self, folder: &Path) -> bool {
         let real = |path: &Option<PathBuf>| squad_os::canonicalize(path.as_deref()?).ok();

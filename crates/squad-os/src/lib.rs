@@ -14,7 +14,9 @@ pub mod program;
 mod stamp;
 pub mod supervise;
 
-pub use atomic::{Durability, is_temporary, remove_file, sync_file, sync_names, write_atomic};
+pub use atomic::{
+    Durability, is_temporary, remove_file, sync_file, sync_names, write_atomic, write_private,
+};
 pub use confine::{canonicalize, confine, resolve};
 pub use executable::{is_executable, make_executable};
 pub use fs_err as fs;

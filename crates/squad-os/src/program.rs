@@ -85,3 +85,19 @@ pub fn converse(
         answer => Ok(answer),
     }
 }
+
+/// Starts `command` so that it outlives this process and does not hear its terminal.
+pub fn start_apart(command: &mut Command) -> io::Result<()> {
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, 0x208);
+    let mut child = command.spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}

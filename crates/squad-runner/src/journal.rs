@@ -1,6 +1,6 @@
 //! The runs on disk: a folder each in the git directory, where `git clean` does not reach.
 
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use squad_os::{Lock, fs, if_present};
 use crate::{Event, Run, State, spec};
 
 pub(crate) const VERSION: u32 = 1;
+const SHOWN_BYTES: u64 = 64 << 10;
 const JOURNAL: &str = "journal.jsonl";
 
 /// One line of a journal.
@@ -73,6 +74,40 @@ impl Runs {
         }
         runs.sort_by_key(|run| run.created);
         Ok((runs, problems))
+    }
+
+    /// Returns the readable ones of the `limit` runs that changed last, the newest first.
+    pub fn newest(&self, limit: usize) -> Result<Vec<Run>> {
+        let mut ids = self.ids()?;
+        let changed = |id: &String| {
+            fs::metadata(self.folder_of(id).join(JOURNAL))
+                .ok()?
+                .modified()
+                .ok()
+        };
+        ids.sort_by_cached_key(changed);
+        let mut runs: Vec<_> = ids
+            .iter()
+            .rev()
+            .take(limit)
+            .flat_map(|id| self.read(id))
+            .collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.created));
+        Ok(runs)
+    }
+
+    /// Returns the last 64 KB that a step printed, without secrets.
+    pub fn end_of_output(&self, id: &str, step: &str) -> Result<String> {
+        squad_core::outside::check_relative(step)?;
+        let log = self.folder_of(id).join(step).join("output.log");
+        let (mut bytes, Some(mut file)) = (Vec::new(), if_present(fs::File::open(log))?) else {
+            return Ok(String::new());
+        };
+        let start = file.metadata()?.len().saturating_sub(SHOWN_BYTES);
+        file.seek(SeekFrom::Start(start))?;
+        file.take(SHOWN_BYTES).read_to_end(&mut bytes)?;
+        let plain = text::printable(&String::from_utf8_lossy(&bytes));
+        Ok(squad_core::secrets::mask(&plain)?.into_owned())
     }
 
     /// Returns the run with this id, start of an id or branch; by default the newest.

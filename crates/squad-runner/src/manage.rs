@@ -80,6 +80,30 @@ pub fn merge(team: &Team, env: &Env, run: &Run, dry_run: bool) -> Result<Merge> 
     Ok(Merge { into, commit })
 }
 
+/// Resumes a run, or the plan that it is part of, in a process of its own. Returns whether it did.
+pub fn resume_apart(team: &Team, env: &Env, run: Run) -> Result<bool> {
+    refuse_inside_run(env)?;
+    let runs = Runs::of(team)?;
+    let plan = run
+        .spec
+        .parent
+        .as_deref()
+        .filter(|_| run.spec.item.is_some());
+    let plan = plan.map(|id| runs.read(id)).transpose()?;
+    let top = plan
+        .filter(|plan| plan.state != State::Running)
+        .unwrap_or(run);
+    if matches!(top.state, State::Running | State::Done) {
+        return Ok(false);
+    }
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command
+        .args(["runs", "resume", top.id()])
+        .current_dir(&team.project);
+    squad_os::program::start_apart(&mut command)?;
+    Ok(true)
+}
+
 /// Stops a run and its processes. Its worktree and branch stay, and it can be resumed.
 pub fn cancel(team: &Team, env: &Env, run: Run) -> Result<Run> {
     refuse_inside_run(env)?;

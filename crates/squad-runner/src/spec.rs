@@ -108,7 +108,8 @@ impl Spec {
             route,
             base: base(root, request)?,
             branch: branch.unwrap_or(own_branch),
-            worktree: worktrees(env, root)?.join(&id),
+            // Inside the checkout, the user's test runners would find every file twice.
+            worktree: env.folder_for("worktrees", root)?.join(&id),
             setup: Vec::new(),
             checks: request.checks.clone(),
             context: secrets::mask(&request.context)?.into_owned(),
@@ -256,17 +257,6 @@ pub(crate) fn resolve(root: &Path, revision: &str) -> Option<String> {
 
 pub(crate) fn is_ancestor(root: &Path, older: &str, newer: &str) -> bool {
     git::run(root, ["merge-base", "--is-ancestor", older, newer]).is_ok()
-}
-
-/// Inside the checkout, the user's test runners and editors would find every file twice.
-fn worktrees(env: &Env, root: &Path) -> Result<PathBuf> {
-    let home = env.squad_home.as_ref().ok_or_else(|| {
-        Error::new("there is no home folder to keep worktrees in").hint("set SQUAD_HOME")
-    })?;
-    let name = text::slug(&root.file_name().unwrap_or_default().to_string_lossy(), 30);
-    let digest = xxhash_rust::xxh3::xxh3_64(root.as_os_str().as_encoded_bytes()) >> 40;
-    let home = squad_os::resolve(&env.cwd.join(home));
-    Ok(home.join("worktrees").join(format!("{name}-{digest:06x}")))
 }
 
 fn commands(team: &Team, key: &str) -> Result<Option<Vec<String>>> {

@@ -1,16 +1,20 @@
 //! Temporary repositories and the outside data that Squad's tests use. It never ships.
 
 #[cfg(target_os = "linux")]
+pub mod browser;
+#[cfg(target_os = "linux")]
 pub mod gitea;
 pub mod model;
 #[cfg(target_os = "linux")]
 mod pinned;
 mod repo;
+mod serving;
 mod shared;
 mod stores;
 pub mod trackers;
 
 pub use repo::{Run, TestRepo, read_tree};
+pub use serving::Serving;
 pub use shared::{real_teams, shared};
 pub use stores::StoreVariant;
 

@@ -35,6 +35,7 @@ mod config;
 mod confirm;
 mod copilot;
 mod cost;
+mod dashboard;
 mod decide;
 mod delegate;
 mod discover;
@@ -101,6 +102,7 @@ commands! {
     Schedule => schedule,
     Issues => issues,
     Status => status,
+    Dashboard => dashboard,
     Cost => cost,
     #[command(alias = "hire")]
     Cast => cast,

@@ -5,6 +5,8 @@ mod charter;
 #[cfg(unix)]
 mod checkup;
 mod client;
+#[cfg(target_os = "linux")]
+mod dashboard;
 #[cfg(unix)]
 mod documented_hosts;
 #[cfg(unix)]

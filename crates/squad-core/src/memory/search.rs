@@ -67,6 +67,16 @@ impl Memory {
             .collect()
     }
 
+    /// Returns the `limit` newest entries in force.
+    pub fn newest(&self, limit: usize) -> Vec<Hit> {
+        let mut entries: Vec<_> = self.entries().collect();
+        entries.sort_by_key(|found| found.entry.at);
+        let newest = entries.into_iter().rev().take(limit);
+        newest
+            .map(|found| Hit::new(found, &crate::text::shorten(found.body(), 600)))
+            .collect()
+    }
+
     /// Returns the proposals that wait for a person.
     pub fn proposals(&self) -> Vec<Hit> {
         let proposals = self

@@ -160,6 +160,10 @@ impl Guard<'_> {
                 "is removing Squad's hooks",
                 "take Squad's hooks out of a host",
             ),
+            // Its address would let an agent answer and override as the user.
+            (_, ["dashboard" | "rc" | "remote-control", ..]) => {
+                for_the_user("is opening the user's controls", "open the dashboard")
+            }
             (_, ["answer", ..]) => for_the_user(
                 "is answering a question in a person's name",
                 "answer a question that was put to them",

@@ -21,6 +21,7 @@ mod claude;
 mod drivers;
 mod every_host;
 mod main_job;
+mod page;
 mod ralph;
 mod rules;
 mod runs;
