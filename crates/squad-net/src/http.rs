@@ -78,7 +78,8 @@ fn send(
     let host = address.host();
     let failed = |error| failure::unreachable(host, error);
     let client = Client::builder().user_agent(format!("squad/{}", squad_core::VERSION));
-    let client = client.redirect(redirects).timeout(timeout).build();
+    let client = client.http1_only().redirect(redirects);
+    let client = client.timeout(timeout).build();
     match request(&client.map_err(failed)?).send().map_err(failed)? {
         response if response.status().is_success() => Ok(response),
         response => Err(Error::new(format!("{host} answered {}", response.status()))),

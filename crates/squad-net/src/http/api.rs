@@ -25,6 +25,7 @@ static CLIENT: LazyLock<Result<Client>> = LazyLock::new(|| {
     let client = Client::builder()
         .user_agent(format!("squad/{}", squad_core::VERSION))
         .redirect(Policy::none())
+        .http1_only()
         .connect_timeout(Duration::from_secs(10))
         .timeout(Duration::from_secs(60));
     client
