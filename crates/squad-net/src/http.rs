@@ -2,6 +2,7 @@
 
 mod api;
 mod cache;
+pub mod durable;
 mod failure;
 mod limits;
 mod pages;

@@ -1,6 +1,7 @@
 //! Unattended work. This crate names no particular host or tracker, and never prints.
 
 pub mod chores;
+pub mod conversations;
 mod driver;
 mod event;
 mod guard;

@@ -40,6 +40,11 @@ pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
     }
 
     let mut command = launch.command()?;
+    let token = squad_net::http::durable::TOKEN;
+    if std::env::var_os(token).is_some() {
+        ui.note(format_args!("{token} is kept from agents. To use the backend tools, set it for the MCP server alone."));
+    }
+    command.env_remove(token);
     for name in squad_core::env::WEBHOOKS {
         if std::env::var_os(name).is_some() {
             ui.note(format_args!("{name} is kept from agents, so their notices do not go there. Channels in ~/.squad/notify.json get them."));

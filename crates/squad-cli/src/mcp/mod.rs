@@ -1,5 +1,6 @@
 //! The MCP server. Each tool calls what its command twin calls.
 
+mod backend_tools;
 mod class_tools;
 mod memory_tools;
 mod review_tools;
@@ -18,10 +19,14 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use squad_core::{Env, Error, Result};
 
+use backend_tools::BackendTool;
 use tool::Tool;
 
 struct Server {
     env: Env,
+    /// Empty unless they were asked for.
+    backend_tools: &'static [BackendTool],
+    backend: backend_tools::Opened,
 }
 
 fn tools() -> impl Iterator<Item = &'static Tool> {
@@ -37,13 +42,22 @@ fn tools() -> impl Iterator<Item = &'static Tool> {
 }
 
 /// Serves until the host closes the connection.
-pub fn serve(env: Env) -> Result<()> {
+pub fn serve(env: Env, has_backend: bool) -> Result<()> {
+    let server = Server {
+        env,
+        backend_tools: if has_backend {
+            backend_tools::TOOLS
+        } else {
+            &[]
+        },
+        backend: backend_tools::Opened::default(),
+    };
     squad_os::keep_freed_memory();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
     let result = runtime.block_on(async {
-        match (Server { env }).serve(transport::stdio()).await {
+        match server.serve(transport::stdio()).await {
             Ok(running) => running
                 .waiting()
                 .await
@@ -73,8 +87,9 @@ impl ServerHandler for Server {
         _request: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        let more = self.backend_tools.iter().map(BackendTool::describe);
         Ok(ListToolsResult::with_all_items(
-            tools().map(Tool::describe).collect(),
+            tools().map(Tool::describe).chain(more).collect(),
         ))
     }
 
@@ -84,12 +99,21 @@ impl ServerHandler for Server {
         _context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let name = &request.name;
-        let tool = tools().find(|tool| tool.name == name).ok_or_else(|| {
-            ErrorData::invalid_params(format!("Unknown Squad state tool: {name}"), None)
-        })?;
         let arguments = request.arguments.unwrap_or_default();
+        let call = || match self.backend_tools.iter().find(|tool| tool.name == name) {
+            Some(tool) => Some(tool.call(&self.env, &self.backend, &arguments)),
+            None => Some(
+                tools()
+                    .find(|tool| tool.name == name)?
+                    .call(&self.env, &arguments),
+            ),
+        };
         // Some hosts never restart a server, so a bug in one call must not end it.
-        let result = catch_unwind(AssertUnwindSafe(|| tool.call(&self.env, &arguments)));
+        let result = catch_unwind(AssertUnwindSafe(call))
+            .transpose()
+            .ok_or_else(|| {
+                ErrorData::invalid_params(format!("Unknown Squad state tool: {name}"), None)
+            })?;
         Ok(
             match result.unwrap_or_else(|_| Err(format!("{name} failed on a bug in squad"))) {
                 Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),

@@ -23,14 +23,18 @@ pub struct Parameter {
 }
 
 pub const fn required(name: &'static str) -> Parameter {
+    required_as(name, "string")
+}
+
+pub const fn required_as(name: &'static str, kind: &'static str) -> Parameter {
     Parameter {
         name,
-        kind: "string",
+        kind,
         is_required: true,
     }
 }
 
-/// `kind` is a JSON Schema type; an `array` holds strings.
+/// `kind` is a JSON Schema type; an `array` holds strings, and `objects` is an array of objects.
 pub const fn optional(name: &'static str, kind: &'static str) -> Parameter {
     Parameter {
         name,
@@ -46,36 +50,48 @@ pub struct Call<'a> {
     arguments: &'a JsonObject,
 }
 
+pub fn describe(
+    name: &'static str,
+    description: &'static str,
+    parameters: &[Parameter],
+    is_read_only: bool,
+) -> rmcp::model::Tool {
+    let properties = parameters.iter().map(|parameter| {
+        let schema = match parameter.kind {
+            "array" => json!({"type": "array", "items": {"type": "string"}}),
+            "objects" => json!({"type": "array", "items": {"type": "object"}}),
+            kind => json!({ "type": kind }),
+        };
+        (parameter.name.to_owned(), schema)
+    });
+    let required = parameters.iter().filter(|parameter| parameter.is_required);
+    let required: Vec<_> = required.map(|parameter| parameter.name).collect();
+    let mut schema = JsonObject::from_iter([
+        ("type".to_owned(), "object".into()),
+        (
+            "properties".to_owned(),
+            JsonObject::from_iter(properties).into(),
+        ),
+    ]);
+    if !required.is_empty() {
+        schema.insert("required".to_owned(), required.into());
+    }
+    let tool = rmcp::model::Tool::new(name, description, schema);
+    if is_read_only {
+        tool.with_annotations(ToolAnnotations::new().read_only(true))
+    } else {
+        tool
+    }
+}
+
 impl Tool {
     pub fn describe(&self) -> rmcp::model::Tool {
-        let properties = self.parameters.iter().map(|parameter| {
-            let schema = match parameter.kind {
-                "array" => json!({"type": "array", "items": {"type": "string"}}),
-                kind => json!({ "type": kind }),
-            };
-            (parameter.name.to_owned(), schema)
-        });
-        let required = self
-            .parameters
-            .iter()
-            .filter(|parameter| parameter.is_required);
-        let required: Vec<_> = required.map(|parameter| parameter.name).collect();
-        let mut schema = JsonObject::from_iter([
-            ("type".to_owned(), "object".into()),
-            (
-                "properties".to_owned(),
-                JsonObject::from_iter(properties).into(),
-            ),
-        ]);
-        if !required.is_empty() {
-            schema.insert("required".to_owned(), required.into());
-        }
-        let tool = rmcp::model::Tool::new(self.name, self.description, schema);
-        if self.is_read_only {
-            tool.with_annotations(ToolAnnotations::new().read_only(true))
-        } else {
-            tool
-        }
+        describe(
+            self.name,
+            self.description,
+            self.parameters,
+            self.is_read_only,
+        )
     }
 
     /// Runs the tool on the team as it is now, and returns its answer or its failure.

@@ -37,6 +37,7 @@ pub fn run(
     for secret in env::TRACKER_TOKENS.iter().chain(&env::WEBHOOKS) {
         command.env_remove(secret);
     }
+    command.env_remove(crate::http::durable::TOKEN);
     command.envs(variables.iter().copied());
     let mut output = Output::default();
     let what = match supervise(command, input, "notify", &LIMITS, &mut output)? {

@@ -60,7 +60,8 @@ impl Driver<'_> {
         speaker: Option<Speaker>,
         output: &Output,
     ) -> Result<Ran> {
-        for name in env::TRACKER_TOKENS.into_iter().chain(env::WEBHOOKS) {
+        let secrets = env::TRACKER_TOKENS.into_iter().chain(env::WEBHOOKS);
+        for name in secrets.chain([squad_net::http::durable::TOKEN]) {
             if !command.get_envs().any(|(set, _)| set == name) {
                 command.env_remove(name);
             }
