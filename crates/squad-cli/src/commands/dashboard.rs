@@ -93,7 +93,12 @@ fn serve(ui: &mut Ui, env: &Env, args: &Args, file: &std::path::Path) -> Command
     squad_os::write_private(file, json!(serving).to_string().as_bytes())?;
     announce(ui, args, Some(&serving))?;
     ui.note("Whoever has this address can steer the team. Ctrl-C stops it.");
-    let served = server.serve(env, axum::Router::new());
+    let served = server.serve(
+        env,
+        crate::web::conversations::routes(squad_runner::conversations::Stored::open(
+            &squad_core::Team::find(env)?,
+        )?),
+    );
     if_present(fs::remove_file(file))?;
     Ok(served?)
 }

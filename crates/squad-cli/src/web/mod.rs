@@ -1,6 +1,7 @@
 //! The web view: one page, and the JSON behind it. Each route calls what its command twin calls.
 
 mod actions;
+pub mod conversations;
 pub mod guard;
 mod listener;
 mod page;

@@ -5,6 +5,7 @@ mod charter;
 #[cfg(unix)]
 mod checkup;
 mod client;
+mod conversations;
 #[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(unix)]

@@ -148,7 +148,7 @@ fn refusal(status: u16, body: &Value) -> Fault {
         _ => Code::InvalidRequest,
     });
     let message = match (status, error["message"].as_str()) {
-        (300..400, _) => format!(
+        (300..=399, _) => format!(
             "the backend redirects; set {} to its final address",
             durable::URL
         ),
