@@ -33,6 +33,19 @@ install_pinned() {
   echo "$*" >"$folder/pins"
 }
 
+# install_python: installs the official OTLP packages and a linter into .tools/python.
+install_python() {
+  local folder=$tools/python
+  local pins=(opentelemetry-proto==1.46.2 grpcio==1.86.1 protobuf==7.37.1 ruff==0.17.8)
+  [[ -f $folder/pins && $(<"$folder/pins") == "${pins[*]}" ]] && return
+  need python3 python3-venv
+  echo "Installing ${pins[*]} into $folder" >&2
+  python3 -m venv --clear "$folder" >&2 || fail "venv is missing (on Debian: python3-venv)"
+  "$folder/bin/pip" install --quiet --only-binary :all: "${pins[@]}" >&2 ||
+    fail "pip could not install ${pins[*]}"
+  echo "${pins[*]}" >"$folder/pins"
+}
+
 # loopback_only COMMAND...: runs a command in a network namespace that holds only loopback.
 loopback_only() {
   local PATH=$PATH:/usr/sbin:/sbin flags=(--net)

@@ -49,6 +49,8 @@ impl Observer for Logbook {
         if self.shows_steps || is_start && self.level != Level::None {
             self.progress.event(run, record);
             describe(&record.event).inspect(|line| self.write(&format!("[{}] {line}", run.id())));
+        } else if let Some(telemetry) = self.progress.telemetry() {
+            telemetry.event(run, record);
         }
     }
 }
@@ -77,6 +79,8 @@ impl Listener for Logbook {
         if self.level <= needs {
             self.progress.notice(notice);
             self.write(&words);
+        } else if let Some(telemetry) = self.progress.telemetry() {
+            telemetry.notice(notice);
         }
     }
 }

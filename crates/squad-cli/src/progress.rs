@@ -10,6 +10,7 @@ use squad_core::review::Verdict;
 use squad_core::{Team, text};
 use squad_net::notify;
 use squad_runner::notices;
+use squad_runner::telemetry::Telemetry;
 use squad_runner::{Event, Finished, Listener, Notice, Observer, Record, Run, Stage, State};
 
 use crate::error::{CommandError, CommandResult};
@@ -23,6 +24,7 @@ pub struct Progress {
     is_series: bool,
     lines: MultiProgress,
     live: Mutex<HashMap<String, ProgressBar>>,
+    telemetry: Option<Telemetry>,
 }
 
 #[derive(serde::Serialize)]
@@ -43,6 +45,7 @@ impl Progress {
             is_series: false,
             lines: MultiProgress::new(),
             live: Mutex::default(),
+            telemetry: None,
         })
     }
 
@@ -52,11 +55,25 @@ impl Progress {
         Self { can_ask, ..self }
     }
 
-    /// Sends each outcome to the channels that are set.
+    /// Exports traces and metrics, if that is set up. A wrong setting stops no work.
+    pub fn measuring(self, team: &Team) -> Self {
+        let warn = |warning: &str| Ui::new().warn(warning);
+        let telemetry = Telemetry::open(team, warn).unwrap_or_else(|error| {
+            warn(&format!("telemetry is off: {}", error.in_one_line()));
+            None
+        });
+        Self { telemetry, ..self }
+    }
+
+    pub fn telemetry(&self) -> Option<&Telemetry> {
+        self.telemetry.as_ref()
+    }
+
+    /// Sends each outcome to the channels that are set, and measures the work.
     pub fn notifying(self, team: &Team) -> Self {
         Self {
             team: Some(team.clone()),
-            ..self
+            ..self.measuring(team)
         }
     }
 
@@ -126,6 +143,7 @@ impl Observer for Progress {
     }
 
     fn event(&self, run: &Run, record: &Record) {
+        self.telemetry().inspect(|it| it.event(run, record));
         if matches!(record.event, Event::Ended { .. }) && !(self.is_series && notices::is_idle(run))
         {
             self.send(notices::of_run(run));
@@ -154,6 +172,7 @@ impl Observer for Progress {
 
 impl Listener for Progress {
     fn notice(&self, notice: &Notice) {
+        self.telemetry().inspect(|it| it.notice(notice));
         self.send(notices::of_series(notice));
         let ui = &mut Ui::new();
         // As for events, the work goes on when its reader has gone.

@@ -10,6 +10,7 @@ mod token;
 
 pub(crate) use api::locked;
 pub use api::{Api, Request, encode, once};
+pub(crate) use failure::unreachable;
 pub use failure::{Answer, Failure};
 pub use limits::Quota;
 pub use pages::Kept;

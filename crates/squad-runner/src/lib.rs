@@ -22,6 +22,7 @@ mod script;
 pub mod series;
 mod spec;
 mod steps;
+pub mod telemetry;
 mod unsaved;
 pub mod watch;
 mod worktree;

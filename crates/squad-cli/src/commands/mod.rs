@@ -25,6 +25,7 @@ macro_rules! commands {
 
 mod answer;
 mod ask;
+mod aspire;
 mod brief;
 mod build;
 mod cast;
@@ -104,6 +105,7 @@ commands! {
     Status => status,
     Dashboard => dashboard,
     Cost => cost,
+    Aspire => aspire,
     #[command(alias = "hire")]
     Cast => cast,
     Retire => retire,

@@ -181,7 +181,8 @@ pub fn run(ui: &mut Ui, env: &Env, mut args: Args) -> CommandResult {
         steps: args.steps.0,
     };
     let settings = Settings::of(&team, &plan)?;
-    let logbook = Logbook::open(Progress::start(args.json)?, &settings, args.json)?;
+    let progress = Progress::start(args.json)?.measuring(&team);
+    let logbook = Logbook::open(progress, &settings, args.json)?;
     let ending = plan.run(team, env, &logbook)?;
     logbook.write(&conclusion(&ending));
     match args.json {

@@ -55,6 +55,8 @@ mod status;
 mod stores;
 #[cfg(target_os = "linux")]
 mod subsquads;
+#[cfg(target_os = "linux")]
+mod telemetry;
 mod upgrade;
 mod upkeep;
 #[cfg(unix)]

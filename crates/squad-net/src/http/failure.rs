@@ -50,7 +50,7 @@ impl Failure {
     }
 }
 
-pub(super) fn unreachable(host: &str, error: reqwest::Error) -> Error {
+pub(crate) fn unreachable(host: &str, error: reqwest::Error) -> Error {
     let error = error.without_url();
     // The outermost error says only that a request failed.
     let mut cause: &dyn std::error::Error = &error;

@@ -9,4 +9,5 @@ mod rig;
 mod schemas;
 mod server;
 mod sources;
+mod telemetry;
 mod tokens;

@@ -27,6 +27,7 @@ mod rules;
 mod runs;
 mod settings;
 mod sharing;
+mod telemetry;
 mod upgrade;
 mod upstream;
 
