@@ -461,14 +461,17 @@ fn a_rate_limit_waits_and_falls_back_only_where_allowed() {
 #[test]
 fn agents_and_checks_get_no_tracker_token_and_start_no_run() {
     let repo = team();
-    let blind = "[ -z \"$GH_TOKEN$GITLAB_TOKEN\" ]";
+    let blind = "[ -z \"$GH_TOKEN$GITLAB_TOKEN$SQUAD_BACKEND_TOKEN\" ]";
     repo.agent(
         &format!("{blind} && ! squad run More 2> $OUT/nested && {WORK}"),
         APPROVE,
     );
     let mut command = repo.with_agent(&["run", "Mira, add refunds", "--check", blind]);
     repo.run(
-        command.env("GH_TOKEN", "one").env("GITLAB_TOKEN", "two"),
+        command
+            .env("GH_TOKEN", "one")
+            .env("GITLAB_TOKEN", "two")
+            .env("SQUAD_BACKEND_TOKEN", "three"),
         "",
     )
     .success();
