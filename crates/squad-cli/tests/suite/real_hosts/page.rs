@@ -140,14 +140,15 @@ fn a_plan_is_drawn_a_lockout_overridden_and_a_run_cancelled() {
     )
     .success();
     repo.agent(
-        "[ -e $OUT/rejected ] && sleep 600; echo $SQUAD_RUN >> $SQUAD_RUN.txt",
-        &format!("if [ -e $OUT/first ]; then echo > $OUT/rejected; squad review reject --reason 'No test'; else echo > $OUT/first; {APPROVE}; fi"),
+        "[ -e $OUT/hang ] && sleep 120; echo $SQUAD_RUN >> $SQUAD_RUN.txt",
+        &format!("if [ -e $OUT/first ]; then squad review reject --reason 'No test'; else echo > $OUT/first; {APPROVE}; fi"),
     );
     repo.run(
         &mut repo.with_agent(&["run", "--prd", "prd.md", "--yes", "--max-concurrent", "1"]),
         "",
     );
     let (_server, page) = open(&repo);
+    repo.write("../hang", "");
     page.sees("locked out: mira");
     page.click("Override");
     page.fill("Why you override", "Mira knows it best");
