@@ -23,7 +23,7 @@ pub fn run(squad: &Path, runs: usize) -> bool {
     let met = rows.map(|(view, is_cold)| {
         let once = |_| {
             if is_cold {
-                squad_os::fs::remove_dir_all(repo.path(".squad/.cache")).unwrap();
+                std::fs::remove_dir_all(repo.path(".squad/.cache")).unwrap();
             }
             let server = Serving::start(repo.command(squad).args(["dashboard", "--port", "0"]));
             browser.go(&format!("{}#{view}", server.url));

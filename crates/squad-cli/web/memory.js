@@ -95,7 +95,7 @@ function briefView() {
     (answer) => {
       if (!answer) return put(shown);
       const { tokens, budget, text } = answer.brief;
-      const about = facts(answer.route?.reason, [h("meter", { max: budget, value: tokens }), ` ${compact(tokens)} of ${compact(budget)} tokens after the charter`]);
+      const about = facts(answer.route?.reason, `${compact(tokens)} of ${compact(budget)} tokens after the charter`);
       const lines = text.split(/^#+ (.*)\n/m).map((/** @type {string} */ part, /** @type {number} */ place) => (place % 2 ? h("h3", "", part) : emphasised(part.trim())));
       put(shown, section(`${answer.name} would be told`, about, h("div", "card prose document", lines)));
     },

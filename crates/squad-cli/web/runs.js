@@ -75,11 +75,15 @@ function stepsOf(events, isRunning) {
     const isOpen = last?.start.event === "started" && !last.end;
     if (event.event === "finished" && last && isOpen) last.end = event;
     else if (event.event === "note" && last) last.notes.push(event.says ?? "");
-    else if (event.event === "started" || event.says) steps.push({ start: event, notes: [] });
+    else if (event.event === "started" || (event.says && event.event !== "resumed")) steps.push({ start: event, notes: [] });
   }
   const last = steps.at(-1);
   if (isRunning && last?.start.event === "started" && !last.end) last.isLive = true;
-  return steps.filter((step) => !["worktree", "record"].includes(step.start.step ?? ""));
+  // What went as planned, and took no one's judgement, needs no line of its own.
+  return steps.flatMap((step) => {
+    if (step.start.step === "commit" && step.end) return step.end.says?.startsWith("nothing") ? [] : [{ ...step, start: step.end, end: undefined }];
+    return ["worktree", "record"].includes(step.start.step ?? "") ? [] : [step];
+  });
 }
 
 /** @type {Record<string, string>} */
@@ -95,12 +99,12 @@ function stepRow(run, { start, end, notes, isLive }) {
   const words = end && (end.reason ?? end.report ?? (end.step === "check" ? null : end.says));
   const seconds = end ? Math.round((Date.parse(end.at) - Date.parse(start.at)) / 1000) : 0;
   const took = seconds > 0 && (seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`);
+  const about = facts(new Date(start.at).toLocaleTimeString([], { timeStyle: "short" }), took, start.detail && h("code", "", start.detail));
   const output = h("pre", { tabindex: 0 });
   const load = () => ask(`/api/runs/${run}/output/${encodeURIComponent(start.output ?? "")}`).then((text) => put(output, text || "It printed nothing."), toast);
   return h(
     "li", { class: isLive ? "live" : null, "data-is": result || null },
-    h("div", "spread", h(isStep ? "h3" : "p", "prose", title), result && pill(result)),
-    facts(new Date(start.at).toLocaleTimeString(), took, start.detail && h("code", "", start.detail)),
+    h("div", "spread", h("div", "", h(isStep ? "h3" : "span", "prose", title), about), result && pill(result)),
     [words, ...notes].map((text) => (text ? h("p", "prose", text) : null)),
     start.output && h("details", { toggle: load, open: Boolean(end?.failure) }, h("summary", "", "Output"), output),
   );

@@ -26,7 +26,9 @@ function teamView() {
   async function draw() {
     const working = new Set(team.active.map((task) => task.member)).size;
     const waiting = team.questions.length + team.proposals.length;
-    summary.textContent = `${working || "Nobody"} ${working > 1 ? "are" : "is"} working. ${waiting || "Nothing"} ${waiting > 1 ? "wait" : "waits"} for you.`;
+    const who = ["Nobody is", "One member is"][working] ?? `${working} members are`;
+    const what = ["Nothing waits", "One thing waits"][waiting] ?? `${waiting} things wait`;
+    summary.textContent = `${who} working. ${what} for you.`;
     rows(questions, team.questions, questionRow);
     rows(proposals, team.proposals, proposalRow);
     rows(members, team.members.map((member) => ({ member, tasks: team.active.filter((task) => task.member === member.id) })), memberCard);

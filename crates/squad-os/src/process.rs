@@ -68,20 +68,17 @@ pub fn is_running((id, started): (u32, u64)) -> bool {
 /// Asks the process that [`this`] described to end; where a system cannot ask, ends it.
 pub fn ask_to_end(process: (u32, u64)) -> std::io::Result<()> {
     let mut system = System::new().map_err(std::io::Error::other)?;
-    if let Some(found) =
-        look_up(&mut system, Pid::from_u32(process.0)).filter(|_| is_running(process))
-    {
-        if !found
-            .kill_with(sysinfo::Signal::Term)
-            .unwrap_or_else(|| found.kill())
-        {
-            return Err(std::io::Error::other(format!(
-                "cannot end process {}",
-                process.0
-            )));
-        }
+    let found = look_up(&mut system, Pid::from_u32(process.0)).filter(|_| is_running(process));
+    match found.map(|it| {
+        it.kill_with(sysinfo::Signal::Term)
+            .unwrap_or_else(|| it.kill())
+    }) {
+        Some(false) => Err(std::io::Error::other(format!(
+            "cannot end process {}",
+            process.0
+        ))),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 pub(crate) fn look_up(system: &mut System, id: Pid) -> Option<&sysinfo::Process> {

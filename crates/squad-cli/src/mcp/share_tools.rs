@@ -10,7 +10,7 @@ use super::tool::{Call, Tool, optional};
 
 pub const TOOLS: &[Tool] = &[Tool {
     name: "squad_share",
-    description: "Run `squad <args>` for upstream, registry, discover, delegate, mesh, subsquads, preset, plugin, skill, link, externalize or build. Changes to the setup are only previewed.",
+    description: "Run `squad <args>` for upstream, registry, discover, delegate, mesh, subsquads, preset, plugin, skill, link, externalize or build. Changes and requests are only previewed.",
     parameters: &[optional("args", "array")],
     is_read_only: false,
     run: share,
@@ -26,7 +26,7 @@ fn runs_for_real(words: &[&str]) -> Option<bool> {
             // Its text flags would take `--dry-run` for their value.
             ["skill", "add", ..] => return None,
             // Naming a source allows reading it.
-            ["discover" | "delegate", ..] | ["upstream", "sync"] => true,
+            ["discover", ..] | ["upstream", "sync"] => true,
             [
                 "upstream" | "registry" | "mesh" | "subsquads" | "workstreams" | "streams"
                 | "preset" | "plugin" | "skill",
@@ -39,7 +39,8 @@ fn runs_for_real(words: &[&str]) -> Option<bool> {
                     | ["validate" | "dry-run" | "run-lifecycle", ..]
             ),
             ["build", ..] => has("--check"),
-            ["link" | "externalize" | "internalize", ..] => false,
+            // A cloned team chooses where a delegated text would be posted.
+            ["delegate" | "link" | "externalize" | "internalize", ..] => false,
             _ => return None,
         } || has("--help"),
     )

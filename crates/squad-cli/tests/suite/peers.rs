@@ -62,7 +62,17 @@ fn a_persons_request_may_be_executed_and_a_members_may_not() {
         )
         .success()
     };
-    squad(&["delegate", "pay", "Add refunds", "--dry-run"]);
+    let asked = call_tools(
+        &repo,
+        &[(
+            "squad_share",
+            json!({"args": ["delegate", "pay", "Add refunds"]}),
+        )],
+    );
+    assert!(
+        asked[0].contains("In acme/app") && asked[0].contains("Dry run"),
+        "{asked:?}"
+    );
     assert!(fake.world().issues.is_empty());
     squad(&[
         "delegate",

@@ -154,7 +154,7 @@ fn a_plan_is_drawn_a_lockout_overridden_and_a_run_cancelled() {
     page.fill("Why you override", "Mira knows it best");
     page.look_at("lockout");
     page.click("Let mira revise");
-    page.sees("1 is working");
+    page.sees("One member is working");
     page.click("Runs");
     page.sees("running");
     page.look_at("runs");
