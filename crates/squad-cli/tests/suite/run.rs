@@ -459,6 +459,18 @@ fn a_rate_limit_waits_and_falls_back_only_where_allowed() {
 }
 
 #[test]
+fn a_check_gets_no_credentials_for_the_collector() {
+    let repo = team();
+    repo.agent(WORK, APPROVE);
+    let blind = "[ -z \"$OTEL_EXPORTER_OTLP_HEADERS$OTEL_EXPORTER_OTLP_TRACES_HEADERS\" ]";
+    let mut command = repo.with_agent(&["run", "Mira, add refunds", "--check", blind]);
+    command
+        .env("OTEL_EXPORTER_OTLP_HEADERS", "key=one")
+        .env("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "key=two");
+    repo.run(&mut command, "").success();
+}
+
+#[test]
 fn agents_and_checks_get_no_tracker_token_and_start_no_run() {
     let repo = team();
     let blind = "[ -z \"$GH_TOKEN$GITLAB_TOKEN$SQUAD_BACKEND_TOKEN\" ]";

@@ -66,6 +66,12 @@ impl Driver<'_> {
                 command.env_remove(name);
             }
         }
+        // A check runs code that an agent wrote. A host may need these for telemetry of its own.
+        if speaker.is_none() {
+            for signal in ["", "TRACES_", "METRICS_", "LOGS_"] {
+                command.env_remove(format!("OTEL_EXPORTER_OTLP_{signal}HEADERS"));
+            }
+        }
         let limits = &self.run.spec.limits;
         let bounds = supervise::Limits {
             timeout: limits.timeout.0,
