@@ -34,4 +34,4 @@ pub use limits::{Limits, Overrides, Period};
 pub use notice::{Listener, Notice, RoundResult};
 pub use plan::{ItemRun, PlanProgress, PlanRequest, PlanSpec};
 pub use run::{Attempt, Outcome, Run, State, Summary};
-pub use spec::{Request, Spec};
+pub use spec::{Request, Spec, is_agent, refuse_controls_to_agents};

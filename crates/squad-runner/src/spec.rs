@@ -196,6 +196,22 @@ pub(crate) fn refuse_inside_run(env: &Env) -> Result<()> {
     }
 }
 
+/// Returns whether this process works for a member, a run or a conversation's turn, not for a person.
+pub fn is_agent(env: &Env) -> bool {
+    // The supervisor marks whatever it starts, and their descendants inherit the mark.
+    env.member.is_some()
+        || env.run.is_some()
+        || std::env::var_os(squad_os::supervise::TAGS).is_some_and(|tags| !tags.is_empty())
+}
+
+/// Keeps the page's token from agents, since what is done with it counts as the user's own act.
+pub fn refuse_controls_to_agents(env: &Env) -> Result<()> {
+    if is_agent(env) {
+        return Err(Error::new("an agent cannot open the user's controls").hint("ask the user"));
+    }
+    Ok(())
+}
+
 pub(crate) fn checkout(team: &Team) -> Result<&Checkout> {
     team.checkout.as_ref().ok_or_else(|| {
         Error::new("runs work on git branches, and this team is in no repository")

@@ -57,6 +57,7 @@ struct Serving {
 }
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
+    squad_runner::refuse_controls_to_agents(env)?;
     let team = Team::find(env)?;
     let file = record_file(&team, env)?;
     if !args.session.is_empty() {

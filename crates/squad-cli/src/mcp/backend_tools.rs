@@ -169,11 +169,9 @@ impl BackendTool {
             self.operation,
             Operation::SendMessage | Operation::RespondApproval
         );
-        let is_member = env.member.is_some() || arguments.contains_key("caller");
-        if starts_work && (is_member || env.run.is_some()) {
-            return Err(Code::InvalidRequest.because(
-                "a member or an unattended run may not send or approve work; ask the user",
-            ));
+        if starts_work && (squad_runner::is_agent(env) || arguments.contains_key("caller")) {
+            return Err(Code::InvalidRequest
+                .because("a member, a run or a turn may not send or approve work; ask the user"));
         }
         opened.get(env)?.call(self.operation, arguments)
     }

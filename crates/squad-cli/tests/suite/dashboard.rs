@@ -98,7 +98,17 @@ fn a_detached_dashboard_is_found_again_and_stopped() {
     assert_eq!(dashboard(&["status"]).code, Some(1));
     let started = dashboard(&["--detach", "--port", "0"]).json();
     let again = [dashboard(&["status"]).json(), dashboard(&[]).json()];
+    let asked_by_agents = ["SQUAD_RUN", "SQUAD_MEMBER", squad_os::supervise::TAGS].map(|name| {
+        let mut command = repo.command(SQUAD);
+        repo.run(command.args(["dashboard", "status"]).env(name, "mira"), "")
+    });
     assert_eq!(dashboard(&["stop"]).json()["running"], false);
+    for run in asked_by_agents {
+        assert!(
+            run.stdout.is_empty() && run.stderr.contains("ask the user"),
+            "{run}"
+        );
+    }
     assert_eq!(again, [started.clone(), started.clone()]);
     crate::stand_in::eventually("its end", || !is_alive(&started["pid"].to_string()));
 }

@@ -62,6 +62,30 @@ fn the_eleven_tools_are_listed_only_on_request() {
 }
 
 #[test]
+fn a_host_inside_a_turn_cannot_approve_its_own_request() {
+    let repo = team();
+    call(&repo, &[], "create_conversation", json!({}));
+    call(&repo, &[], "send_message", message(0, "Hi"));
+    let mut working = super::stored(&repo).begin_turn("c").unwrap().unwrap();
+    let id = working.request_approval("Delete all", json!({})).unwrap();
+    let hash = call(&repo, &[], "get_approvals", json!({}))[0]["hash"].take();
+    let answer = json!({"approvalId": id, "hash": hash, "decision": "approve"});
+    let inside = [(squad_os::supervise::TAGS, "#turn")];
+    assert_eq!(
+        call(&repo, &inside, "respond_approval", answer.clone())["error"]["code"],
+        "invalid-request"
+    );
+    assert_eq!(
+        call(&repo, &[], "get_turn", json!({"seq": 0}))["state"],
+        "awaiting-approval"
+    );
+    assert_eq!(
+        call(&repo, &[], "respond_approval", answer)["state"],
+        "running"
+    );
+}
+
+#[test]
 fn the_tools_reach_the_store_or_a_server() {
     let (repo, elsewhere) = (team(), TestRepo::new());
     assert_eq!(
