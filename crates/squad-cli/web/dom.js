@@ -68,7 +68,9 @@ function rows(list, items, draw) {
 /** @type {(path: string, body?: object) => Promise<any>} */
 async function ask(path, body) {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const sent = fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
+  // A connection lost in silence would stop the page for good. The server itself gives up after a minute.
+  const signal = AbortSignal.timeout(65_000);
+  const sent = fetch(path, body ? { method: "POST", headers, signal, body: JSON.stringify(body) } : { headers, signal });
   const response = await sent.catch(() => Promise.reject(new Error("Squad does not answer. Trying again…")));
   const value = await response.json().catch(() => null);
   if (response.ok) return value;
@@ -91,7 +93,7 @@ function button(label, work, kind = "") {
   const element = h("button", { type: "button", class: kind }, label);
   element.addEventListener("click", async () => {
     element.disabled = true;
-    await work().then(refresh, toast);
+    await work().then(refresh).catch(toast);
     element.disabled = false;
   });
   return element;

@@ -124,6 +124,36 @@ fn memory_is_searched_shown_as_text_superseded_and_forgotten() {
 
 #[test]
 #[ignore = "needs Chromium: run scripts/real-hosts"]
+fn the_page_and_its_buttons_outlive_a_connection_lost_in_silence() {
+    let repo = team();
+    repo.squad(&["decide", "Refunds are whole cents"]).success();
+    let (_server, page) = open(&repo);
+    page.click("Memory");
+    page.click("Refunds are whole cents");
+    page.sees("Supersede it");
+    // Actions get through, while reads hang until the page gives up, which it now does sooner.
+    page.evaluate(
+        "((timeout) => {
+            window.working = fetch;
+            AbortSignal.timeout = () => timeout.call(AbortSignal, 1000);
+            window.fetch = (path, options) => options.body ? working(path, { ...options, signal: null })
+                : new Promise((_, fail) => options.signal?.addEventListener('abort', fail));
+        })(AbortSignal.timeout)",
+    );
+    page.click("Forget");
+    page.sees("Squad does not answer");
+    page.until(|| {
+        let stuck = page.evaluate("document.querySelectorAll('button:disabled').length");
+        (stuck == 0).then_some(()).ok_or("a dead button".to_owned())
+    });
+    page.evaluate(
+        "void (window.fetch = (path, options) => working(path, { ...options, signal: null }))",
+    );
+    page.sees("No longer in force");
+}
+
+#[test]
+#[ignore = "needs Chromium: run scripts/real-hosts"]
 fn a_plan_is_drawn_a_lockout_overridden_and_a_run_cancelled() {
     let repo = team_of(&[("Mira", "Backend"), ("Otto", "Lead")]);
     repo.write("prd.md", "# Refunds\n");
