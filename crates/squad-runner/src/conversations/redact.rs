@@ -7,9 +7,35 @@ use squad_core::{Result, secrets};
 const WINDOW: usize = 8 << 10;
 
 pub fn value(json: &mut Value) -> Result<()> {
+    walk(json, |text| Ok(secrets::mask(text)?.into_owned()))
+}
+
+/// As [`value`], for what a person is asked to approve.
+pub fn request(json: &mut Value) -> Result<()> {
+    walk(json, command)
+}
+
+/// Masks only what a shell could not run, or a command dressed as a secret would be approved unseen.
+pub fn command(text: &str) -> Result<String> {
+    let is_key_label = |part: &&str| part.chars().all(|c| c == ' ' || c.is_ascii_uppercase());
+    let (mut shown, mut position) = (String::new(), 0);
+    for secret in secrets::find(text)? {
+        let parts = text[secret.range.clone()].split("-----");
+        let could_run = (parts.filter(|part| !is_key_label(part)))
+            .any(|part| part.contains([' ', '\t', '(', '`', ';', '|', '&', '<', '>']));
+        if !could_run && secret.range.end > position {
+            shown += &text[position..secret.range.start.max(position)];
+            shown += secrets::MASK;
+            position = secret.range.end;
+        }
+    }
+    Ok(shown + &text[position..])
+}
+
+fn walk(json: &mut Value, mask: fn(&str) -> Result<String>) -> Result<()> {
     match json {
-        Value::String(text) => *text = secrets::mask(text)?.into_owned(),
-        Value::Array(items) => items.iter_mut().try_for_each(value)?,
+        Value::String(text) => *text = mask(text)?,
+        Value::Array(items) => items.iter_mut().try_for_each(|item| walk(item, mask))?,
         Value::Object(fields) => {
             for (name, field) in fields {
                 let is_real = field
@@ -17,7 +43,7 @@ pub fn value(json: &mut Value) -> Result<()> {
                     .is_some_and(|it| !secrets::is_placeholder(it));
                 match is_real && secrets::is_credential_name(name) {
                     true => *field = secrets::MASK.into(),
-                    false => value(field)?,
+                    false => walk(field, mask)?,
                 }
             }
         }

@@ -13,6 +13,7 @@ use super::stored::Stored;
 
 const INTERRUPTED: &str =
     "squad stopped during this turn; check what was done, and send the message again if need be";
+const LONGEST_LINE: usize = 2000;
 const TAKEN_OVER: &str = "a client with a higher epoch took the conversation over";
 
 /// A turn that this process carries out. Until it is dropped, no other turn of its conversation begins.
@@ -102,8 +103,8 @@ impl Working {
         self.flush()?;
         let now = jiff::Timestamp::now();
         let approval_id = format!("approval-{}-{:x}", self.message.seq, now.as_nanosecond());
-        redact::value(&mut payload)?;
-        let action = line(action)?;
+        redact::request(&mut payload)?;
+        let action: String = text::shorten(&redact::command(action)?, LONGEST_LINE).into();
         let hash = Sha256::digest(serde_json::to_vec(&(&approval_id, &action, &payload))?);
         let approval = Approval {
             approval_id: approval_id.clone(),
@@ -187,5 +188,5 @@ impl Working {
 }
 
 fn line(words: &str) -> Reply<String> {
-    Ok(text::shorten(&secrets::mask(words)?, 2000).into())
+    Ok(text::shorten(&secrets::mask(words)?, LONGEST_LINE).into())
 }

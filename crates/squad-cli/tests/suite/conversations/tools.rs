@@ -86,6 +86,22 @@ fn a_host_inside_a_turn_cannot_approve_its_own_request() {
 }
 
 #[test]
+fn a_request_hides_a_secret_but_no_command_dressed_as_one() {
+    let repo = team();
+    call(&repo, &[], "create_conversation", json!({}));
+    call(&repo, &[], "send_message", message(0, "Hi"));
+    let mut working = super::stored(&repo).begin_turn("c").unwrap().unwrap();
+    let dressed = "export API_KEY=sk$(touch${IFS}x)9aZ81kq";
+    let line = format!("{dressed} && git clone https://me:p4ssZ8w0rd@git.example/x");
+    let payload = json!({"input": {"command": line}});
+    working.request_approval(&line, payload).unwrap();
+    let asked = call(&repo, &[], "get_approvals", json!({}))[0].take();
+    let shown = format!("{dressed} && git clone https://me:[REDACTED]@git.example/x");
+    assert_eq!(asked["action"], shown);
+    assert_eq!(asked["payload"]["input"]["command"], shown);
+}
+
+#[test]
 fn the_tools_reach_the_store_or_a_server() {
     let (repo, elsewhere) = (team(), TestRepo::new());
     assert_eq!(
