@@ -54,6 +54,8 @@ fn a_run_appears_live_and_goes_on_when_its_question_is_answered() {
         repo.squad(&["runs", "show", "--json"]).json()["state"],
         "done"
     );
+    // The manual shows this picture, which is better without a passing message.
+    page.evaluate("document.querySelector('#toast').hidden = true");
     page.look_at("run");
     page.click("Spend");
     page.sees("174K tokens, $1.24 in 4 turns");
