@@ -65,7 +65,7 @@ pub fn run(ui: &mut Ui, arguments: Vec<OsString>) -> CommandResult {
     if cli.economy
         && !matches!(
             cli.command,
-            Command::Start(_) | Command::Models(_) | Command::Economy(_)
+            Command::Start(_) | Command::Rc(_) | Command::Models(_) | Command::Economy(_)
         )
     {
         ui.note("--economy changes nothing here: this command starts no model. `squad economy on` saves it for the team.");

@@ -74,7 +74,7 @@ async function ask(path, body) {
   const response = await sent.catch(() => Promise.reject(new Error("Squad does not answer. Trying again…")));
   const value = await response.json().catch(() => null);
   if (response.ok) return value;
-  throw Object.assign(new Error(value?.error?.message ?? `Squad answered ${response.status}`), { status: response.status });
+  throw Object.assign(new Error(value?.error?.message ?? `Squad answered ${response.status}`), { status: response.status, details: value?.error?.details });
 }
 
 let toastTimer = 0;

@@ -3,6 +3,7 @@
 use squad_core::activity::usage::Usage;
 use squad_core::{Env, Result};
 
+use crate::acp::Line;
 use crate::headless::Headless;
 use crate::{Lineup, Plan, Settings};
 
@@ -94,6 +95,11 @@ pub trait Host: Sync {
     ///
     /// The last flag takes one value only, so that a prompt can follow it.
     fn arguments(&self, lineup: &Lineup, env: &Env) -> Result<Vec<String>>;
+
+    /// Returns how the coordinator is opened over the Agent Client Protocol, if the host speaks it.
+    fn acp(&self, _lineup: &Lineup, _env: &Env) -> Result<Option<Line>> {
+        Ok(None)
+    }
 
     /// Returns whether the host finds its files only when it starts at the repository's root.
     fn starts_at_root(&self) -> bool {

@@ -76,16 +76,11 @@ impl Launch {
                 .flat_map(|model| ["--model".to_owned(), model]),
         );
         arguments.extend(extra);
-        let environment = BTreeMap::from([
-            (env::ROLE, "coordinator".to_owned()),
-            // Hooks, the server and members' commands must find this team wherever they run.
-            (env::TEAM_ROOT, team.project.display().to_string()),
-        ]);
         Ok(Self {
             host,
             program: host.program(),
             arguments,
-            environment,
+            environment: coordinator_environment(team),
             warning: session.loss,
             directory,
         })
@@ -126,6 +121,14 @@ impl Launch {
             None => join(&words)?,
         })
     }
+}
+
+pub(crate) fn coordinator_environment(team: &Team) -> BTreeMap<&'static str, String> {
+    BTreeMap::from([
+        (env::ROLE, "coordinator".to_owned()),
+        // Hooks, the server and members' commands must find this team wherever they run.
+        (env::TEAM_ROOT, team.project.display().to_string()),
+    ])
 }
 
 /// Returns the team's first host that is installed, else its first.

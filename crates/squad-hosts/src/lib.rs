@@ -2,6 +2,7 @@
 //!
 //! This crate speaks each host's dialect and holds the prompts. It decides no policy.
 
+pub mod acp;
 mod agent_file;
 mod antigravity;
 mod checkup;

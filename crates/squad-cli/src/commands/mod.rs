@@ -35,6 +35,7 @@ mod client;
 mod config;
 mod confirm;
 mod copilot;
+mod copilot_bridge;
 mod cost;
 mod dashboard;
 mod decide;
@@ -65,6 +66,8 @@ mod notify;
 mod plan;
 mod plugin;
 mod preset;
+mod rc;
+mod rc_tunnel;
 mod registry;
 mod retire;
 mod review;
@@ -95,6 +98,8 @@ mod watch;
 commands! {
     Init => init,
     Start => start,
+    #[command(visible_alias = "remote-control")]
+    Rc => rc,
     Run => run,
     Runs => runs,
     #[command(visible_alias = "triage")]
@@ -154,6 +159,8 @@ commands! {
     Nap => nap,
     Doctor => doctor,
     Health => health,
+    RcTunnel => rc_tunnel,
+    CopilotBridge => copilot_bridge,
     ScrubEmails => scrub_emails,
     Sync => sync,
     Notes => notes,

@@ -16,12 +16,27 @@ pub struct Args {
     /// Print that command as JSON
     #[arg(long, requires = "dry_run")]
     json: bool,
+    /// Open the team in a browser instead, through a tunnel, as `squad rc --tunnel` does
+    #[arg(long, conflicts_with_all = ["dry_run", "extra"])]
+    tunnel: bool,
+    /// Open the team in a browser instead, as `squad rc --port` does
+    #[arg(long, conflicts_with_all = ["dry_run", "extra"])]
+    port: Option<u16>,
     /// Arguments for the coding agent
     #[arg(last = true, value_name = "ARGUMENTS")]
     extra: Vec<String>,
 }
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
+    if args.tunnel || args.port.is_some() {
+        let args = super::rc::Args {
+            client: args.client,
+            tunnel: args.tunnel,
+            port: args.port,
+            ..Default::default()
+        };
+        return super::rc::run(ui, env, args);
+    }
     let mut team = Team::find(env)?;
     let host = Launch::choose_host(&team, args.client.as_deref())?;
     let lock = team.lock()?;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 use squad_core::{Env, Error, Team};
-use squad_runner::conversations::{Backend, Code, Operation, Remote, Reply, Stored};
+use squad_runner::conversations::{Backend, Code, Harness, Operation, Remote, Reply, Stored};
 
 use super::tool::{Parameter, describe, optional, required, required_as};
 
@@ -130,6 +130,26 @@ pub const TOOLS: &[BackendTool] = &[
 pub struct Opened(OnceLock<Box<dyn Backend>>);
 
 impl Opened {
+    /// Starts carrying out turns, if the environment names hosts for them.
+    pub fn start_harness(&mut self, env: &Env) -> Result<Option<Harness>, Error> {
+        let (hosts, warn) = (Harness::configured_hosts()?, |warning: &str| {
+            crate::ui::Ui::new().warn(warning)
+        });
+        if hosts.is_empty() {
+            return Ok(None);
+        }
+        if Remote::configured()?.is_some() {
+            warn(
+                "SQUAD_BACKEND_HARNESSES changes nothing: the server at SQUAD_BACKEND_URL carries turns out",
+            );
+            return Ok(None);
+        }
+        let mut stored = Stored::open(&Team::find(env)?)?;
+        let harness = Harness::start(env, &mut stored, hosts, warn);
+        self.0 = OnceLock::from(Box::new(stored) as Box<dyn Backend>);
+        Ok(Some(harness))
+    }
+
     fn get(&self, env: &Env) -> Reply<&dyn Backend> {
         if let Some(backend) = self.0.get() {
             return Ok(&**backend);

@@ -43,7 +43,7 @@ fn tools() -> impl Iterator<Item = &'static Tool> {
 
 /// Serves until the host closes the connection.
 pub fn serve(env: Env, has_backend: bool) -> Result<()> {
-    let server = Server {
+    let mut server = Server {
         env,
         backend_tools: if has_backend {
             backend_tools::TOOLS
@@ -51,6 +51,10 @@ pub fn serve(env: Env, has_backend: bool) -> Result<()> {
             &[]
         },
         backend: backend_tools::Opened::default(),
+    };
+    let _harness = match has_backend {
+        true => server.backend.start_harness(&server.env)?,
+        false => None,
     };
     squad_os::keep_freed_memory();
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -5,6 +5,7 @@ pub mod conversations;
 pub mod guard;
 mod listener;
 mod page;
+pub mod tunnel;
 mod views;
 
 use std::net::{IpAddr, SocketAddr, TcpListener};

@@ -17,7 +17,7 @@ fn fresh(clients: &str) -> TestRepo {
     repo
 }
 
-fn stub(repo: &TestRepo, name: &str, script: &str) {
+pub fn stub(repo: &TestRepo, name: &str, script: &str) {
     let path = repo.bin().join(name);
     squad_os::if_present(fs::remove_file(&path)).unwrap();
     fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();

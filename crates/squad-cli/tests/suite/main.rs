@@ -37,6 +37,8 @@ mod presets;
 mod prompts;
 #[cfg(target_os = "linux")]
 mod real_hosts;
+#[cfg(target_os = "linux")]
+mod remote_control;
 mod review;
 mod roster;
 #[cfg(target_os = "linux")]

@@ -14,7 +14,7 @@ use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, hooks, instructions, mcp, projection, prompts,
+    Host, Lineup, Plan, Settings, acp, agent_file, hooks, instructions, mcp, projection, prompts,
 };
 
 const AGENTS_FOLDER: &str = ".claude/agents";
@@ -112,20 +112,11 @@ impl Host for Claude {
         if !allowed.is_empty() {
             arguments.extend(["--allowedTools".to_owned(), allowed.join(",")]);
         }
-        // The file may hold the user's edits.
-        let on_disk = if projection::serves(team)? {
-            team.files
-                .text(&team.root().join(agent_path(COORDINATOR)))?
-        } else {
-            None
-        };
-        let prompt = on_disk.as_deref().and_then(agent_file::prompt_of);
-        let prompt = prompt.unwrap_or_else(|| prompts::coordinator(team, &lineup.roster, SPAWN));
         let flags = [
             ("--mcp-config", mcp::launch_config()),
             ("--settings", settings::hooks(team).to_string()),
             // `--agent` would replace Claude's own system prompt, safety rules included.
-            ("--append-system-prompt", prompt),
+            ("--append-system-prompt", coordinator_prompt(lineup)?),
         ];
         arguments.extend(
             flags
@@ -133,6 +124,22 @@ impl Host for Claude {
                 .flat_map(|(flag, value)| [flag.to_owned(), value]),
         );
         Ok(arguments)
+    }
+
+    fn acp(&self, lineup: &Lineup, _env: &Env) -> Result<Option<acp::Line>> {
+        let options = serde_json::json!({
+            "allowedTools": settings::allowed_tools(lineup.team)?,
+            "mcpServers": {mcp::SERVER: mcp::command()},
+        });
+        let meta = serde_json::json!({
+            "systemPrompt": {"append": coordinator_prompt(lineup)?},
+            "claudeCode": {"options": options},
+        });
+        Ok(Some(acp::Line {
+            adapter: Some("claude-agent-acp"),
+            session_meta: Some(meta),
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {
@@ -146,6 +153,19 @@ impl Host for Claude {
     fn usage_in(&self, transcript: &str, _agent: &str) -> Option<Usage> {
         session::usage_in(transcript)
     }
+}
+
+fn coordinator_prompt(lineup: &Lineup) -> Result<String> {
+    let team = lineup.team;
+    // The file may hold the user's edits.
+    let on_disk = if projection::serves(team)? {
+        team.files
+            .text(&team.root().join(agent_path(COORDINATOR)))?
+    } else {
+        None
+    };
+    let prompt = on_disk.as_deref().and_then(agent_file::prompt_of);
+    Ok(prompt.unwrap_or_else(|| prompts::coordinator(team, &lineup.roster, SPAWN)))
 }
 
 fn agent_path(id: &str) -> String {

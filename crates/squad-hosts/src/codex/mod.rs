@@ -12,7 +12,7 @@ use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::projection::toml_literal;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, claude, hooks, instructions, mcp, projection,
+    Host, Lineup, Plan, Settings, acp, agent_file, claude, hooks, instructions, mcp, projection,
     prompts, skill,
 };
 
@@ -94,8 +94,7 @@ impl Host for Codex {
         let mut arguments = add_dirs(team, env);
         // A server that is already running would give hooks its own environment, not ours.
         arguments.push("--no-daemon".to_owned());
-        let prompt = edited_prompt(team)?;
-        let prompt = prompt.unwrap_or_else(|| prompts::coordinator(team, &lineup.roster, SPAWN));
+        let prompt = coordinator_prompt(lineup)?;
         // Codex has no flag that runs an agent file, and reads no server from an untrusted folder.
         for (key, value) in [(&*server_table(), server()), (PROMPT_KEY, prompt.into())] {
             arguments.extend(["-c".to_owned(), format!("{key}={}", toml_literal(&value)?)]);
@@ -107,6 +106,20 @@ impl Host for Codex {
         Some(
             "Codex leaves Squad's hooks off until you trust the folder and approve them in its terminal.",
         )
+    }
+
+    fn acp(&self, lineup: &Lineup, _env: &Env) -> Result<Option<acp::Line>> {
+        projection::require_served(lineup.team, self)?;
+        let config = json!({"mcp_servers": {mcp::SERVER: server()}, PROMPT_KEY: coordinator_prompt(lineup)?});
+        Ok(Some(acp::Line {
+            adapter: Some("codex-acp"),
+            environment: vec![
+                ("CODEX_CONFIG", config.to_string()),
+                // In the adapter's default mode a model, not the user, answers requests for permission.
+                ("INITIAL_AGENT_MODE", "workspace-write".to_owned()),
+            ],
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {
@@ -142,6 +155,11 @@ fn edited_prompt(team: &Team) -> Result<Option<String>> {
     let text = team.files.text(&team.root().join(&path))?;
     let prompt = projection::toml_value(&path, &text.unwrap_or_default(), PROMPT_KEY)?;
     Ok(prompt.and_then(|prompt| prompt.as_str().map(str::to_owned)))
+}
+
+fn coordinator_prompt(lineup: &Lineup) -> Result<String> {
+    let edited = edited_prompt(lineup.team)?;
+    Ok(edited.unwrap_or_else(|| prompts::coordinator(lineup.team, &lineup.roster, SPAWN)))
 }
 
 fn server_table() -> String {

@@ -13,7 +13,8 @@ use crate::headless::Headless;
 use crate::launch::add_dirs;
 use crate::lineup::COORDINATOR;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, claude, hooks, instructions, mcp, projection, prompts,
+    Host, Lineup, Plan, Settings, acp, agent_file, claude, hooks, instructions, mcp, projection,
+    prompts,
 };
 use vscode::VsCode;
 
@@ -120,6 +121,14 @@ impl Host for Copilot {
         arguments.extend(["--additional-mcp-config".to_owned(), mcp::launch_config()]);
         arguments.extend(["--agent", COORDINATOR].map(str::to_owned));
         Ok(arguments)
+    }
+
+    fn acp(&self, lineup: &Lineup, env: &Env) -> Result<Option<acp::Line>> {
+        Ok(Some(acp::Line {
+            arguments: [vec!["--acp".to_owned()], self.arguments(lineup, env)?].concat(),
+            agent_option: Some("agent"),
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {

@@ -9,7 +9,7 @@ use squad_core::{Env, Result};
 
 use crate::headless::Headless;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, claude, hooks, instructions, mcp, projection,
+    Host, Lineup, Plan, Settings, acp, agent_file, claude, hooks, instructions, mcp, projection,
     prompts, skill,
 };
 
@@ -106,6 +106,14 @@ impl Host for Cursor {
         Some(
             "Cursor asks you to trust the folder and approve the squad_state server. In the editor, begin a chat with @squad.",
         )
+    }
+
+    fn acp(&self, lineup: &Lineup, env: &Env) -> Result<Option<acp::Line>> {
+        Ok(Some(acp::Line {
+            arguments: vec!["acp".to_owned()],
+            opening: self.arguments(lineup, env)?.pop(),
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {

@@ -11,7 +11,7 @@ use crate::hooks::without_nulls;
 use crate::host::EVERYDAY_COMMANDS;
 use crate::lineup::COORDINATOR;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, claude, hooks, instructions, mcp, projection,
+    Host, Lineup, Plan, Settings, acp, agent_file, claude, hooks, instructions, mcp, projection,
     prompts, skill,
 };
 
@@ -103,6 +103,14 @@ impl Host for Kiro {
 
     fn starts_at_root(&self) -> bool {
         true
+    }
+
+    fn acp(&self, lineup: &Lineup, _env: &Env) -> Result<Option<acp::Line>> {
+        projection::require_served(lineup.team, self)?;
+        Ok(Some(acp::Line {
+            arguments: ["acp", "--agent", COORDINATOR].map(str::to_owned).into(),
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {

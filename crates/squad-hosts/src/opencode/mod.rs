@@ -11,7 +11,8 @@ use squad_core::{Env, Result, Team};
 use crate::headless::Headless;
 use crate::lineup::COORDINATOR;
 use crate::{
-    Host, Lineup, Plan, Settings, agent_file, hooks, instructions, mcp, projection, prompts, skill,
+    Host, Lineup, Plan, Settings, acp, agent_file, hooks, instructions, mcp, projection, prompts,
+    skill,
 };
 
 const PLUGIN: &str = include_str!("../../plugins/opencode.js");
@@ -125,6 +126,15 @@ impl Host for OpenCode {
     fn arguments(&self, lineup: &Lineup, _env: &Env) -> Result<Vec<String>> {
         projection::require_served(lineup.team, self)?;
         Ok(vec!["--agent".to_owned(), COORDINATOR.to_owned()])
+    }
+
+    fn acp(&self, lineup: &Lineup, _env: &Env) -> Result<Option<acp::Line>> {
+        projection::require_served(lineup.team, self)?;
+        Ok(Some(acp::Line {
+            arguments: vec!["acp".to_owned()],
+            agent_option: Some("mode"),
+            ..acp::Line::default()
+        }))
     }
 
     fn headless(&self) -> &dyn Headless {

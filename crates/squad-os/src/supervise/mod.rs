@@ -57,8 +57,23 @@ pub trait Watcher {
 ///
 /// Calls that share a tag leave each other alone; [`end_tagged`] ends them all.
 pub fn supervise(
-    mut command: Command,
+    command: Command,
     stdin: &str,
+    tag: &str,
+    limits: &Limits,
+    watcher: &mut dyn Watcher,
+) -> io::Result<End> {
+    let input = (!stdin.is_empty()).then(|| Box::new([stdin.to_owned()].into_iter()) as Input);
+    supervise_fed(command, input, tag, limits, watcher)
+}
+
+/// A program's input, piece by piece. It may wait for the next; its end closes the pipe.
+pub type Input = Box<dyn Iterator<Item = String> + Send>;
+
+/// Like [`supervise`], for a program whose input depends on what it says.
+pub fn supervise_fed(
+    mut command: Command,
+    stdin: Option<Input>,
     tag: &str,
     limits: &Limits,
     watcher: &mut dyn Watcher,
@@ -66,8 +81,8 @@ pub fn supervise(
     let own_tag = family::mark(&mut command, tag);
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command.stdin(match stdin {
-        "" => Stdio::null(),
-        _ => Stdio::piped(),
+        None => Stdio::null(),
+        Some(_) => Stdio::piped(),
     });
     let program = command.get_program().display().to_string();
     let mut output = Output::new(watcher, limits.max_output);
@@ -75,10 +90,13 @@ pub fn supervise(
         Tree::spawn(command, own_tag, output.waker()).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot run `{program}`: {error}"))
         })?;
-    if let Some(mut input) = input {
-        let text = stdin.to_owned();
+    if let (Some(mut input), Some(mut pieces)) = (input, stdin) {
         // A program is free to leave its input unread.
-        std::thread::spawn(move || input.write_all(text.as_bytes()).ok());
+        std::thread::spawn(move || {
+            pieces
+                .try_for_each(|text| input.write_all(text.as_bytes()))
+                .ok()
+        });
     }
     output.listen(Stream::Out, out);
     output.listen(Stream::Err, err);

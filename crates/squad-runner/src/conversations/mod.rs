@@ -1,9 +1,11 @@
 //! Conversations: messages that are accepted once, carried out as turns, and read back as events.
 //!
 //! A client talks to a [`Backend`]: [`Stored`] on this machine, or [`Remote`] over HTTP.
-//! A harness takes turns from [`Stored::begin_turn`].
+//! A [`Harness`] takes turns from [`Stored::begin_turn`], and has a host carry them out.
 
+mod acp;
 mod fault;
+mod harness;
 mod log;
 mod model;
 mod negotiate;
@@ -17,6 +19,7 @@ mod stored;
 mod working;
 
 pub use fault::{Code, Fault, Reply};
+pub use harness::Harness;
 pub use model::{Message, Part, Role, Summary, TurnState};
 pub use operation::{Arguments, Backend, Operation, PROTOCOL};
 pub use remote::Remote;

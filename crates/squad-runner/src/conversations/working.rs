@@ -11,7 +11,7 @@ use super::redact::{self, Stream};
 use super::rules;
 use super::stored::Stored;
 
-const INTERRUPTED: &str =
+pub(super) const INTERRUPTED: &str =
     "squad stopped during this turn; check what was done, and send the message again if need be";
 const LONGEST_LINE: usize = 2000;
 const TAKEN_OVER: &str = "a client with a higher epoch took the conversation over";

@@ -17,6 +17,7 @@ macro_rules! on_every_host {
     )*};
 }
 
+mod chat;
 mod claude;
 mod drivers;
 mod every_host;
