@@ -135,8 +135,9 @@ function threadView(id) {
 
 /** @type {(turn: Turn) => Line[]} */
 function linesOf({ seq, role, asked, at, state, error, pieces }) {
-  // A tool that never reported its end is not running once the turn is over.
-  const settle = (/** @type {Piece} */ piece) => (piece.task?.state === "running" && !TURN_WORDS.has(state) ? { task: { ...piece.task, state: "stopped" } } : piece);
+  // A tool that has not reported its end runs only while the turn does.
+  const unfinished = state === "awaiting-approval" ? "waiting" : TURN_WORDS.has(state) ? "running" : "stopped";
+  const settle = (/** @type {Piece} */ piece) => (piece.task?.state === "running" ? { task: { ...piece.task, state: unfinished } } : piece);
   const middle = pieces.filter((piece) => piece.text?.trim() !== "").map((piece) => ({ seq, ...settle(piece) }));
   return [{ seq, asked, role, at }, ...middle, ...(state === "completed" ? [] : [{ seq, state, error }])];
 }
