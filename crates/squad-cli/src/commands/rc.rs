@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, env: &Env, args: Args) -> CommandResult {
+    squad_runner::refuse_controls_to_agents(env)?;
     let mut env = env.clone();
     if let Some(path) = &args.path {
         env.cwd = squad_os::canonicalize(&env.cwd.join(path)).map_err(|error| {

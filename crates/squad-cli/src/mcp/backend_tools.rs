@@ -135,7 +135,8 @@ impl Opened {
         let (hosts, warn) = (Harness::configured_hosts()?, |warning: &str| {
             crate::ui::Ui::new().warn(warning)
         });
-        if hosts.is_empty() {
+        // An agent's own server would take queued turns, and end with that agent in their midst.
+        if hosts.is_empty() || squad_runner::is_agent(env) {
             return Ok(None);
         }
         if Remote::configured()?.is_some() {

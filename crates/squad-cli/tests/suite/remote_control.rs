@@ -154,6 +154,34 @@ fn the_mcp_server_carries_turns_out_on_the_host_that_is_named() {
 }
 
 #[test]
+fn a_host_gets_no_controls_and_takes_no_turns_of_its_own() {
+    let repo = team_on_cursor();
+    repo.squad(&["client", "add", "codex"]).success();
+    let negotiate = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {
+        "name": "squad_backend_negotiate", "arguments": {"protocols": ["2.0"]}}});
+    repo.write(
+        "../asks",
+        format!("{}\n{negotiate}\n", crate::mcp::initialize()),
+    );
+    let script = r#"cd "$HOME/.." || exit
+echo "$CODEX_CONFIG" > config
+SQUAD_BACKEND_HARNESSES=cursor squad state-mcp --experimental-backend < asks > answers
+squad rc --path nowhere 2> refusal"#;
+    stub(&repo, "codex-acp", script);
+    stub(&repo, "codex", "");
+    let mut command = repo.command(SQUAD);
+    let server = Serving::start(command.args(["rc", "--client", "codex", "--port", "0"]));
+    let (origin, token) = server.parts();
+    let remote = Remote::new(origin, token.strip_suffix("#chat")).unwrap();
+    send(&remote, 0, "Add refunds");
+    reaches(&remote, 0, "failed");
+    assert!(repo.noted("config").contains(squad_os::supervise::TAGS));
+    let answers = repo.noted("answers");
+    assert!(answers.contains(r#"harnesses\": []"#), "{answers}");
+    assert!(repo.noted("refusal").contains("ask the user"));
+}
+
+#[test]
 fn a_tunnel_is_printed_as_a_code_and_removed_on_exit() {
     let repo = team_on_cursor();
     let script = r#"echo "$*" >> "$HOME/../calls"

@@ -110,7 +110,14 @@ impl Host for Codex {
 
     fn acp(&self, lineup: &Lineup, _env: &Env) -> Result<Option<acp::Line>> {
         projection::require_served(lineup.team, self)?;
-        let config = json!({"mcp_servers": {mcp::SERVER: server()}, PROMPT_KEY: coordinator_prompt(lineup)?});
+        let mut server = server();
+        // By this the server knows that it is inside a turn, and may approve nothing.
+        crate::headless::merge(
+            &mut server,
+            json!({"env_vars": [squad_os::supervise::TAGS]}),
+        );
+        let config =
+            json!({"mcp_servers": {mcp::SERVER: server}, PROMPT_KEY: coordinator_prompt(lineup)?});
         Ok(Some(acp::Line {
             adapter: Some("codex-acp"),
             environment: vec![
