@@ -1,11 +1,13 @@
 //! The `squad` binary, used as a person or a host would use it.
 
+#[cfg(unix)]
 mod activity;
 mod charter;
 #[cfg(unix)]
 mod checkup;
 mod client;
 mod conversations;
+mod copilot;
 #[cfg(target_os = "linux")]
 mod dashboard;
 #[cfg(unix)]
@@ -26,8 +28,13 @@ mod mailbox;
 mod mcp;
 mod memory;
 mod memory_classes;
-mod peers;
 #[cfg(target_os = "linux")]
+mod monitor;
+#[cfg(target_os = "linux")]
+mod notify;
+#[cfg(target_os = "linux")]
+mod peers;
+#[cfg(unix)]
 mod places;
 mod plan;
 #[cfg(unix)]
@@ -45,15 +52,20 @@ mod roster;
 mod run;
 #[cfg(target_os = "linux")]
 mod run_prd;
+#[cfg(target_os = "linux")]
 mod run_recovery;
+#[cfg(target_os = "linux")]
 mod schedule;
+#[cfg(unix)]
 mod sdk;
+#[cfg(unix)]
 mod skill;
 #[cfg(target_os = "linux")]
 mod stand_in;
 #[cfg(unix)]
 mod start;
 mod status;
+#[cfg(unix)]
 mod stores;
 #[cfg(target_os = "linux")]
 mod subsquads;
@@ -84,8 +96,3 @@ impl Squad for TestRepo {
         self.run(self.command(SQUAD).args(arguments), stdin)
     }
 }
-mod copilot;
-#[cfg(unix)]
-mod monitor;
-#[cfg(unix)]
-mod notify;
