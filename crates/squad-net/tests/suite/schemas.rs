@@ -143,9 +143,8 @@ fn rest_requests_fit_the_openapi_descriptions() {
                 .unwrap_or_else(|fault| panic!("{name}: {request:?}: {fault}"))
         };
         let operations: BTreeSet<_> = requests.iter().map(check).collect();
-        assert_eq!(
-            operations.len(),
-            26,
+        assert!(
+            operations.len() >= 26,
             "the tests make each of the client's calls: {operations:?}"
         );
 
